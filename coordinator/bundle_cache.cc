@@ -6,7 +6,7 @@
 #include "kernels/bundle.h"
 #include "kernels/pack/split_bundle.h"
 #include "kernels/suite_limits.h"
-#include "store/blobs.h"
+#include "store/results/blobs.h"
 
 namespace gpufarm {
 

@@ -9,8 +9,8 @@
 #include "base/app/address.h"
 #include "base/files.h"
 #include "proto/protocol.h"
-#include "store/delivery_policy.h"
-#include "store/retry_policy.h"
+#include "store/fleet/retry_policy.h"
+#include "store/notifying/delivery_policy.h"
 
 namespace gpufarm {
 

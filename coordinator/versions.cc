@@ -5,7 +5,7 @@
 #include "kernels/case_layout.h"
 #include "proto/json.h"
 #include "proto/parts.h"
-#include "store/runs.h"
+#include "store/results/runs.h"
 
 namespace gpufarm {
 

@@ -1,4 +1,6 @@
-gpufarm_library(gpufarm_store FOLDERS . fleet queries sql views USES gpufarm_app gpufarm_proto)
+gpufarm_library(gpufarm_store
+  FOLDERS . access fleet notifying operating queries results sql views watching
+  USES gpufarm_app gpufarm_proto)
 target_link_libraries(gpufarm_store PRIVATE PkgConfig::pq PkgConfig::pqxx PkgConfig::zstd)
 
 file(GLOB migrations CONFIGURE_DEPENDS migrations/*.sql)

@@ -1,4 +1,4 @@
-#include "store/backup.h"
+#include "store/operating/backup.h"
 
 #include <iostream>
 

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/farm/farm_data.h"
 #include "proto/access.pb.h"
-#include "store/backup.h"
+#include "store/operating/backup.h"
 #include "store/schema.h"
 
 namespace gpufarm {

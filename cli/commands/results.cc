@@ -5,10 +5,10 @@
 #include "cli/command.h"
 #include "cli/farm/connection.h"
 #include "cli/farm/fetching.h"
-#include "cli/farm/filter_flags.h"
 #include "cli/farm/pages.h"
 #include "cli/farm/pivoting.h"
 #include "cli/farm/typos.h"
+#include "cli/flags/filter_flags.h"
 #include "cli/views/result_rows.h"
 #include "cli/views/results_view.h"
 

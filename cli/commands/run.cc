@@ -3,10 +3,10 @@
 #include "cli/farm/connection.h"
 #include "cli/farm/fetching.h"
 #include "cli/farm/gating.h"
-#include "cli/farm/measure_flags.h"
-#include "cli/farm/placement_flags.h"
-#include "cli/farm/provenance.h"
 #include "cli/farm/waiting.h"
+#include "cli/flags/measure_flags.h"
+#include "cli/flags/placement_flags.h"
+#include "cli/flags/provenance.h"
 #include "cli/suite_argument.h"
 
 namespace gpufarm {

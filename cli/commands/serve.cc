@@ -3,7 +3,7 @@
 #include "base/app/signals.h"
 #include "base/status.h"
 #include "cli/command.h"
-#include "cli/farm/coordinator_flags.h"
+#include "cli/flags/coordinator_flags.h"
 #include "coordinator/coordinator.h"
 #include "proto/farm.pb.h"
 

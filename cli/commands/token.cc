@@ -7,9 +7,9 @@
 #include "cli/farm/farm_data.h"
 #include "cli/views/listing.h"
 #include "rpc/access_service.h"
-#include "store/audit.h"
+#include "store/access/audit.h"
+#include "store/access/tokens.h"
 #include "store/schema.h"
-#include "store/tokens.h"
 
 namespace gpufarm {
 namespace {

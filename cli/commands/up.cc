@@ -5,9 +5,9 @@
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/farm/connection.h"
-#include "cli/farm/coordinator_flags.h"
 #include "cli/farm/fetching.h"
 #include "cli/farm/local_farm.h"
+#include "cli/flags/coordinator_flags.h"
 #include "cli/views/devices_view.h"
 #include "rpc/page_service.h"
 

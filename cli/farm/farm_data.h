@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/app/command_line.h"
-#include "store/private_cluster.h"
+#include "store/operating/private_cluster.h"
 
 namespace gpufarm {
 

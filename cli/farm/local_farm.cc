@@ -7,8 +7,8 @@
 #include "base/status.h"
 #include "cli/farm/connection.h"
 #include "proto/json.h"
-#include "store/devices.h"
-#include "store/tokens.h"
+#include "store/access/tokens.h"
+#include "store/fleet/devices.h"
 
 namespace gpufarm {
 namespace {

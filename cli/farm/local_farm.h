@@ -8,7 +8,7 @@
 #include "base/subprocess.h"
 #include "coordinator/coordinator.h"
 #include "proto/farm.pb.h"
-#include "store/private_cluster.h"
+#include "store/operating/private_cluster.h"
 #include "store/sql/database.h"
 
 namespace gpufarm {

@@ -6,8 +6,8 @@
 #include "base/status.h"
 #include "coordinator/alerts/lifecycle.h"
 #include "coordinator/queries/pager.h"
-#include "store/alerts.h"
-#include "store/investigations.h"
+#include "store/watching/alerts.h"
+#include "store/watching/investigations.h"
 
 namespace gpufarm {
 namespace {

@@ -6,7 +6,7 @@
 #include "absl/algorithm/container.h"
 #include "base/status.h"
 #include "coordinator/notifying/outbox.h"
-#include "store/alerts.h"
+#include "store/watching/alerts.h"
 
 namespace gpufarm {
 namespace {

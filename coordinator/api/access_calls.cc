@@ -3,8 +3,8 @@
 #include "coordinator/api/calls.h"
 #include "coordinator/queries/pager.h"
 #include "rpc/access_service.h"
-#include "store/audit.h"
-#include "store/tokens.h"
+#include "store/access/audit.h"
+#include "store/access/tokens.h"
 
 namespace gpufarm {
 namespace {

@@ -1,7 +1,7 @@
 #include "coordinator/api/agent_batches.h"
 
+#include "store/access/tokens.h"
 #include "store/sql/batches.h"
-#include "store/tokens.h"
 
 namespace gpufarm {
 namespace {

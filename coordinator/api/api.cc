@@ -7,8 +7,8 @@
 #include "coordinator/api/calls.h"
 #include "coordinator/api/rate_limiter.h"
 #include "coordinator/operating/call_metrics.h"
-#include "store/audit.h"
-#include "store/tokens.h"
+#include "store/access/audit.h"
+#include "store/access/tokens.h"
 
 namespace gpufarm {
 namespace {

@@ -4,7 +4,7 @@
 #include "coordinator/queries/lists.h"
 #include "coordinator/scheduling/submissions.h"
 #include "rpc/farm_service.h"
-#include "store/blobs.h"
+#include "store/results/blobs.h"
 
 namespace gpufarm {
 

@@ -4,7 +4,7 @@
 
 #include "coordinator/farm.h"
 #include "proto/agent.pb.h"
-#include "store/devices.h"
+#include "store/fleet/devices.h"
 
 namespace gpufarm {
 

@@ -2,7 +2,7 @@
 
 #include "base/status.h"
 #include "counters/devices/device_specs.h"
-#include "store/devices.h"
+#include "store/fleet/devices.h"
 
 namespace gpufarm {
 

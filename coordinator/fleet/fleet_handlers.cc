@@ -6,8 +6,8 @@
 #include "coordinator/fleet/matching.h"
 #include "coordinator/queries/pager.h"
 #include "coordinator/scheduling/rescue.h"
+#include "store/access/tokens.h"
 #include "store/fleet/boards.h"
-#include "store/tokens.h"
 
 namespace gpufarm {
 namespace {

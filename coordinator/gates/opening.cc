@@ -3,9 +3,9 @@
 #include "absl/strings/numbers.h"
 #include "base/status.h"
 #include "coordinator/scheduling/reruns.h"
-#include "store/gates.h"
-#include "store/queue.h"
-#include "store/runs.h"
+#include "store/fleet/queue.h"
+#include "store/results/runs.h"
+#include "store/watching/gates.h"
 
 namespace gpufarm {
 namespace {

@@ -9,9 +9,9 @@
 #include "coordinator/scheduling/reruns.h"
 #include "coordinator/watching/watched_metrics.h"
 #include "proto/parts.h"
-#include "store/analyses.h"
-#include "store/gates.h"
-#include "store/runs.h"
+#include "store/results/analyses.h"
+#include "store/results/runs.h"
+#include "store/watching/gates.h"
 
 namespace gpufarm {
 namespace {

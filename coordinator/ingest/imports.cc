@@ -8,11 +8,11 @@
 #include "base/status.h"
 #include "proto/artifacts.h"
 #include "proto/bounded_parse.h"
-#include "store/analyses.h"
-#include "store/blobs.h"
-#include "store/devices.h"
-#include "store/results.h"
-#include "store/runs.h"
+#include "store/fleet/devices.h"
+#include "store/results/analyses.h"
+#include "store/results/blobs.h"
+#include "store/results/results.h"
+#include "store/results/runs.h"
 
 namespace gpufarm {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/status.h"
 #include "store/events.h"
 #include "store/fleet/attempts.h"
-#include "store/results.h"
+#include "store/results/results.h"
 
 namespace gpufarm {
 namespace {

@@ -5,10 +5,10 @@
 #include "base/status.h"
 #include "proto/artifact_loading.h"
 #include "proto/artifacts.h"
-#include "store/analyses.h"
-#include "store/blobs.h"
-#include "store/devices.h"
+#include "store/fleet/devices.h"
 #include "store/queries/series_query.h"
+#include "store/results/analyses.h"
+#include "store/results/blobs.h"
 
 namespace gpufarm {
 

@@ -9,8 +9,8 @@
 #include "base/status.h"
 #include "coordinator/judging/evidence.h"
 #include "coordinator/judging/simulator.h"
-#include "store/analyses.h"
 #include "store/queries/result_query.h"
+#include "store/results/analyses.h"
 
 namespace gpufarm {
 namespace {

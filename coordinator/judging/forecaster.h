@@ -7,7 +7,7 @@
 #include "base/doorbell.h"
 #include "base/stop_flag.h"
 #include "coordinator/farm.h"
-#include "store/simulations.h"
+#include "store/results/simulations.h"
 
 namespace gpufarm {
 

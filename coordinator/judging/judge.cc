@@ -7,7 +7,7 @@
 #include "base/status.h"
 #include "coordinator/judging/evidence.h"
 #include "model/predict.h"
-#include "store/results.h"
+#include "store/results/results.h"
 
 namespace gpufarm {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/stop_flag.h"
 #include "coordinator/farm.h"
 #include "coordinator/judging/forecaster.h"
-#include "store/analyses.h"
+#include "store/results/analyses.h"
 
 namespace gpufarm {
 

@@ -13,8 +13,8 @@
 #include "kernels/bundle.h"
 #include "model/predict.h"
 #include "proto/json.h"
-#include "store/analyses.h"
-#include "store/blobs.h"
+#include "store/results/analyses.h"
+#include "store/results/blobs.h"
 
 namespace gpufarm {
 namespace {

@@ -9,8 +9,8 @@
 #include "coordinator/fleet/selector.h"
 #include "coordinator/notifying/kinds/kind.h"
 #include "coordinator/notifying/message.h"
-#include "store/channels.h"
-#include "store/outbox.h"
+#include "store/notifying/channels.h"
+#include "store/notifying/outbox.h"
 
 namespace gpufarm {
 namespace {

@@ -6,9 +6,9 @@
 #include "base/status.h"
 #include "coordinator/fleet/selector.h"
 #include "coordinator/notifying/message.h"
-#include "store/channels.h"
-#include "store/devices.h"
-#include "store/outbox.h"
+#include "store/fleet/devices.h"
+#include "store/notifying/channels.h"
+#include "store/notifying/outbox.h"
 
 namespace gpufarm {
 namespace {

@@ -10,8 +10,8 @@
 #include "base/status.h"
 #include "coordinator/notifying/kinds/kind.h"
 #include "coordinator/notifying/message.h"
-#include "store/channels.h"
-#include "store/outbox.h"
+#include "store/notifying/channels.h"
+#include "store/notifying/outbox.h"
 
 namespace gpufarm {
 namespace {

@@ -4,7 +4,7 @@
 #include <prometheus/text_serializer.h>
 
 #include "coordinator/operating/call_metrics.h"
-#include "store/gauges.h"
+#include "store/operating/gauges.h"
 #include "store/schema.h"
 
 namespace gpufarm {

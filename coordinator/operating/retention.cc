@@ -1,7 +1,7 @@
 #include "coordinator/operating/retention.h"
 
 #include "base/app/log.h"
-#include "store/retention.h"
+#include "store/operating/retention.h"
 
 namespace gpufarm {
 namespace {

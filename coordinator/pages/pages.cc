@@ -9,9 +9,9 @@
 #include "counters/catalogue/catalogue.h"
 #include "kernels/bundle.h"
 #include "kernels/suites/load_suite.h"
-#include "store/pages.h"
+#include "store/queries/pages.h"
 #include "store/queries/result_query.h"
-#include "store/runs.h"
+#include "store/results/runs.h"
 
 namespace gpufarm {
 namespace {

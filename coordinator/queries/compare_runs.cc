@@ -10,7 +10,7 @@
 #include "coordinator/queries/scope.h"
 #include "coordinator/watching/watched_metrics.h"
 #include "proto/protocol.h"
-#include "store/runs.h"
+#include "store/results/runs.h"
 
 namespace gpufarm {
 namespace {

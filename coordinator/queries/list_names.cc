@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "coordinator/queries/queries.h"
 #include "proto/protocol.h"
-#include "store/devices.h"
+#include "store/fleet/devices.h"
 #include "store/queries/names.h"
 
 namespace gpufarm {

@@ -8,10 +8,10 @@
 #include "coordinator/fleet/selector.h"
 #include "coordinator/queries/pager.h"
 #include "coordinator/queries/scope.h"
-#include "store/analyses.h"
-#include "store/devices.h"
-#include "store/results.h"
-#include "store/runs.h"
+#include "store/fleet/devices.h"
+#include "store/results/analyses.h"
+#include "store/results/results.h"
+#include "store/results/runs.h"
 
 namespace gpufarm {
 namespace {

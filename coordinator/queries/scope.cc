@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "coordinator/fleet/selector.h"
 #include "counters/catalogue/catalogue.h"
-#include "store/devices.h"
+#include "store/fleet/devices.h"
 
 namespace gpufarm {
 

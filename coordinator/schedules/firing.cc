@@ -9,8 +9,8 @@
 #include "coordinator/scheduling/submissions.h"
 #include "coordinator/sources/git_suites.h"
 #include "store/fleet/boards.h"
-#include "store/outages.h"
-#include "store/schedules.h"
+#include "store/fleet/outages.h"
+#include "store/watching/schedules.h"
 
 namespace gpufarm {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/stop_flag.h"
 #include "coordinator/farm.h"
-#include "store/ticks.h"
+#include "store/watching/ticks.h"
 
 namespace gpufarm {
 

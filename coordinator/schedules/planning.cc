@@ -4,8 +4,8 @@
 
 #include "base/status.h"
 #include "coordinator/schedules/troubles.h"
-#include "store/schedules.h"
-#include "store/ticks.h"
+#include "store/watching/schedules.h"
+#include "store/watching/ticks.h"
 
 namespace gpufarm {
 

@@ -5,10 +5,10 @@
 #include "base/status.h"
 #include "coordinator/schedules/troubles.h"
 #include "store/fleet/boards.h"
-#include "store/queue.h"
-#include "store/runs.h"
-#include "store/schedules.h"
-#include "store/ticks.h"
+#include "store/fleet/queue.h"
+#include "store/results/runs.h"
+#include "store/watching/schedules.h"
+#include "store/watching/ticks.h"
 
 namespace gpufarm {
 namespace {

@@ -9,8 +9,8 @@
 #include "coordinator/schedules/troubles.h"
 #include "coordinator/sources/git_suites.h"
 #include "coordinator/sources/git_url.h"
-#include "store/schedules.h"
-#include "store/ticks.h"
+#include "store/watching/schedules.h"
+#include "store/watching/ticks.h"
 
 namespace gpufarm {
 namespace {

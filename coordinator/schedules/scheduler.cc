@@ -10,7 +10,7 @@
 #include "coordinator/schedules/planning.h"
 #include "coordinator/schedules/review.h"
 #include "coordinator/schedules/troubles.h"
-#include "store/schedules.h"
+#include "store/watching/schedules.h"
 
 namespace gpufarm {
 namespace {

@@ -4,7 +4,7 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "coordinator/alerts/lifecycle.h"
-#include "store/outages.h"
+#include "store/fleet/outages.h"
 
 namespace gpufarm {
 namespace {

@@ -4,11 +4,11 @@
 #include "base/status.h"
 #include "coordinator/fleet/hold_alerts.h"
 #include "coordinator/scheduling/rescue.h"
-#include "store/blobs.h"
 #include "store/fleet/attempts.h"
+#include "store/fleet/queue.h"
 #include "store/fleet/stranded.h"
 #include "store/fleet/trials.h"
-#include "store/queue.h"
+#include "store/results/blobs.h"
 
 namespace gpufarm {
 namespace {

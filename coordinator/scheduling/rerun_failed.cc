@@ -7,9 +7,9 @@
 #include "coordinator/fleet/matching.h"
 #include "coordinator/scheduling/submissions.h"
 #include "store/fleet/boards.h"
+#include "store/fleet/queue.h"
 #include "store/fleet/trials.h"
-#include "store/queue.h"
-#include "store/runs.h"
+#include "store/results/runs.h"
 
 namespace gpufarm {
 namespace {

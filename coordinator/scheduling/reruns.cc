@@ -3,10 +3,10 @@
 #include "absl/algorithm/container.h"
 #include "base/status.h"
 #include "proto/parts.h"
+#include "store/fleet/queue.h"
 #include "store/fleet/trials.h"
-#include "store/queue.h"
-#include "store/results.h"
-#include "store/runs.h"
+#include "store/results/results.h"
+#include "store/results/runs.h"
 
 namespace gpufarm {
 

@@ -7,7 +7,7 @@
 #include "coordinator/scheduling/placement.h"
 #include "store/fleet/boards.h"
 #include "store/fleet/stranded.h"
-#include "store/runs.h"
+#include "store/results/runs.h"
 
 namespace gpufarm {
 namespace {

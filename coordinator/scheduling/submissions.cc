@@ -3,10 +3,10 @@
 #include "base/status.h"
 #include "coordinator/gates/opening.h"
 #include "coordinator/scheduling/placement.h"
-#include "store/analyses.h"
+#include "store/fleet/queue.h"
 #include "store/fleet/trials.h"
-#include "store/investigations.h"
-#include "store/queue.h"
+#include "store/results/analyses.h"
+#include "store/watching/investigations.h"
 
 namespace gpufarm {
 namespace {

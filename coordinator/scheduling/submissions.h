@@ -5,7 +5,7 @@
 #include "coordinator/farm.h"
 #include "proto/farm.pb.h"
 #include "proto/source.pb.h"
-#include "store/runs.h"
+#include "store/results/runs.h"
 
 namespace gpufarm {
 

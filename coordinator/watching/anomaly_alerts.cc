@@ -8,7 +8,7 @@
 #include "coordinator/alerts/lifecycle.h"
 #include "coordinator/scheduling/reruns.h"
 #include "proto/parts.h"
-#include "store/alerts.h"
+#include "store/watching/alerts.h"
 
 namespace gpufarm {
 namespace {

@@ -7,8 +7,8 @@
 #include "coordinator/scheduling/reruns.h"
 #include "coordinator/sources/git_suites.h"
 #include "coordinator/watching/watched_metrics.h"
-#include "store/results.h"
-#include "store/runs.h"
+#include "store/results/results.h"
+#include "store/results/runs.h"
 
 namespace gpufarm {
 namespace {

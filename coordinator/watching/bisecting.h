@@ -6,7 +6,7 @@
 
 #include "base/stop_flag.h"
 #include "coordinator/watching/night.h"
-#include "store/investigations.h"
+#include "store/watching/investigations.h"
 
 namespace gpufarm {
 

@@ -8,8 +8,8 @@
 #include "coordinator/watching/causes.h"
 #include "coordinator/watching/change_text.h"
 #include "coordinator/watching/watched_metrics.h"
-#include "store/results.h"
-#include "store/series.h"
+#include "store/results/results.h"
+#include "store/results/series.h"
 
 namespace gpufarm {
 namespace {

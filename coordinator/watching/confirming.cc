@@ -3,7 +3,7 @@
 #include "base/status.h"
 #include "coordinator/scheduling/reruns.h"
 #include "coordinator/watching/watched_metrics.h"
-#include "store/series.h"
+#include "store/results/series.h"
 
 namespace gpufarm {
 namespace {

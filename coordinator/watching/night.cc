@@ -4,9 +4,9 @@
 
 #include "absl/strings/str_join.h"
 #include "base/status.h"
-#include "store/analyses.h"
-#include "store/investigations.h"
-#include "store/results.h"
+#include "store/results/analyses.h"
+#include "store/results/results.h"
+#include "store/watching/investigations.h"
 
 namespace gpufarm {
 namespace {

@@ -8,7 +8,7 @@
 #include "coordinator/watching/board_alerts.h"
 #include "coordinator/watching/change_alerts.h"
 #include "coordinator/watching/confirming.h"
-#include "store/runs.h"
+#include "store/results/runs.h"
 
 namespace gpufarm {
 namespace {

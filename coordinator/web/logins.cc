@@ -7,8 +7,8 @@
 #include "base/app/digest.h"
 #include "coordinator/web/json_codec.h"
 #include "proto/times.h"
-#include "store/audit.h"
-#include "store/logins.h"
+#include "store/access/audit.h"
+#include "store/access/logins.h"
 
 namespace gpufarm {
 namespace {

@@ -4,7 +4,7 @@
 #include "base/app/host.h"
 #include "coordinator/web/assets.h"
 #include "coordinator/web/cross_site.h"
-#include "store/logins.h"
+#include "store/access/logins.h"
 
 namespace gpufarm {
 namespace {

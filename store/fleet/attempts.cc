@@ -1,10 +1,10 @@
 #include "store/fleet/attempts.h"
 
 #include "base/status.h"
-#include "store/analyses.h"
 #include "store/fleet/health.h"
+#include "store/fleet/queue.h"
 #include "store/fleet/trials.h"
-#include "store/queue.h"
+#include "store/results/analyses.h"
 
 namespace gpufarm {
 namespace {

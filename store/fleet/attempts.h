@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "proto/agent.pb.h"
-#include "store/retry_policy.h"
+#include "store/fleet/retry_policy.h"
 #include "store/sql/database.h"
 
 namespace gpufarm {

@@ -1,10 +1,10 @@
 #include "store/fleet/leases.h"
 
 #include "base/status.h"
-#include "store/devices.h"
 #include "store/fleet/attempts.h"
+#include "store/fleet/devices.h"
+#include "store/fleet/queue.h"
 #include "store/fleet/trials.h"
-#include "store/queue.h"
 #include "store/sql/batches.h"
 
 namespace gpufarm {

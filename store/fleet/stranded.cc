@@ -1,8 +1,8 @@
 #include "store/fleet/stranded.h"
 
 #include "base/status.h"
+#include "store/fleet/queue.h"
 #include "store/fleet/trials.h"
-#include "store/queue.h"
 
 namespace gpufarm {
 

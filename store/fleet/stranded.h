@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "store/retry_policy.h"
+#include "store/fleet/retry_policy.h"
 #include "store/sql/database.h"
 
 namespace gpufarm {

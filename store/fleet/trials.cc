@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_join.h"
 #include "base/status.h"
-#include "store/queue.h"
+#include "store/fleet/queue.h"
 
 namespace gpufarm {
 namespace {

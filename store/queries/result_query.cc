@@ -8,7 +8,7 @@
 #include "base/status.h"
 #include "proto/json.h"
 #include "proto/times.h"
-#include "store/devices.h"
+#include "store/fleet/devices.h"
 #include "store/queries/result_filter.h"
 #include "store/sql/lookup.h"
 

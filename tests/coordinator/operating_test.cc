@@ -1,5 +1,5 @@
 #include "coordinator/operating/monitoring.h"
-#include "store/retention.h"
+#include "store/operating/retention.h"
 #include "tests/support/database/test_database.h"
 #include "tests/support/farm/test_farm.h"
 

@@ -1,6 +1,6 @@
 #include "agent/daemon/link/machine.h"
 #include "kernels/bundle.h"
-#include "store/tokens.h"
+#include "store/access/tokens.h"
 #include "tests/fleet/fleet_fixture.h"
 
 namespace gpufarm {

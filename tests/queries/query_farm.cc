@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "store/devices.h"
-#include "store/results.h"
+#include "store/fleet/devices.h"
+#include "store/results/results.h"
 
 namespace gpufarm {
 

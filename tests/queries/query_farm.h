@@ -5,7 +5,7 @@
 
 #include "base/subprocess.h"
 #include "rpc/query_service.h"
-#include "store/runs.h"
+#include "store/results/runs.h"
 #include "tests/support/farm/test_farm.h"
 
 namespace gpufarm {

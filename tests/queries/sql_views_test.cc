@@ -1,5 +1,5 @@
 #include "absl/strings/ascii.h"
-#include "store/analyses.h"
+#include "store/results/analyses.h"
 #include "tests/queries/query_farm.h"
 #include "tests/support/database/test_database.h"
 #include "tests/support/free_port.h"

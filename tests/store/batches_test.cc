@@ -1,5 +1,5 @@
-#include "store/analyses.h"
-#include "store/simulations.h"
+#include "store/results/analyses.h"
+#include "store/results/simulations.h"
 #include "tests/store/store_fixture.h"
 
 namespace gpufarm {

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <thread>
 
-#include "store/private_cluster.h"
-#include "store/tokens.h"
+#include "store/access/tokens.h"
+#include "store/operating/private_cluster.h"
 #include "tests/store/store_fixture.h"
 #include "tests/support/paths.h"
 

@@ -1,8 +1,8 @@
 #include <atomic>
 #include <thread>
 
-#include "store/analyses.h"
 #include "store/fleet/stranded.h"
+#include "store/results/analyses.h"
 #include "tests/store/store_fixture.h"
 
 namespace gpufarm {

@@ -1,6 +1,6 @@
 #include "base/app/digest.h"
 #include "proto/protocol.h"
-#include "store/blobs.h"
+#include "store/results/blobs.h"
 #include "tests/store/store_fixture.h"
 
 namespace gpufarm {

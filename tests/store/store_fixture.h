@@ -1,11 +1,11 @@
 #pragma once
 
-#include "store/devices.h"
 #include "store/fleet/attempts.h"
+#include "store/fleet/devices.h"
 #include "store/fleet/leases.h"
-#include "store/queue.h"
-#include "store/results.h"
-#include "store/runs.h"
+#include "store/fleet/queue.h"
+#include "store/results/results.h"
+#include "store/results/runs.h"
 #include "store/schema.h"
 #include "tests/support/database/test_database.h"
 #include "tests/support/matchers.h"

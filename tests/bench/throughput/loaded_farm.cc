@@ -8,7 +8,7 @@
 #include "base/status.h"
 #include "kernels/bundle.h"
 #include "proto/json.h"
-#include "store/tokens.h"
+#include "store/access/tokens.h"
 #include "tests/bench/throughput/processes.h"
 
 namespace gpufarm {

@@ -7,7 +7,7 @@
 #include "absl/time/clock.h"
 #include "base/app/command_line.h"
 #include "base/status.h"
-#include "store/private_cluster.h"
+#include "store/operating/private_cluster.h"
 #include "tests/bench/scorecard.h"
 #include "tests/bench/throughput/loaded_farm.h"
 #include "tests/bench/throughput/processes.h"

@@ -11,7 +11,7 @@
 #include "base/app/command_line.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "store/private_cluster.h"
+#include "store/operating/private_cluster.h"
 #include "store/sql/connection.h"
 #include "tests/bench/scorecard.h"
 #include "tests/queries/benchmark/timed_queries.h"

@@ -15,9 +15,9 @@
 #include "kernels/bundle.h"
 #include "kernels/pack/pack.h"
 #include "proto/json.h"
-#include "store/analyses.h"
-#include "store/blobs.h"
-#include "store/results.h"
+#include "store/results/analyses.h"
+#include "store/results/blobs.h"
+#include "store/results/results.h"
 #include "store/schema.h"
 #include "store/sql/batches.h"
 

@@ -14,7 +14,7 @@
 #include "rpc/fleet_service.h"
 #include "rpc/page_service.h"
 #include "rpc/query_service.h"
-#include "store/tokens.h"
+#include "store/access/tokens.h"
 
 namespace gpufarm {
 namespace {

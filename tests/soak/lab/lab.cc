@@ -8,8 +8,8 @@
 
 #include "absl/strings/str_join.h"
 #include "base/status.h"
+#include "store/access/tokens.h"
 #include "store/schema.h"
-#include "store/tokens.h"
 #include "tests/soak/program/roles.h"
 
 namespace gpufarm {

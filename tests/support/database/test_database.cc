@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "store/private_cluster.h"
+#include "store/operating/private_cluster.h"
 #include "tests/support/matchers.h"
 #include "tests/support/paths.h"
 

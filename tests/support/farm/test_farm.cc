@@ -4,8 +4,8 @@
 #include "kernels/bundle.h"
 #include "kernels/pack/pack.h"
 #include "proto/artifacts.h"
-#include "store/devices.h"
-#include "store/tokens.h"
+#include "store/access/tokens.h"
+#include "store/fleet/devices.h"
 #include "tests/support/database/test_database.h"
 
 namespace gpufarm {

@@ -1,7 +1,7 @@
 // Running the farm from the dashboard: logins, runs, boards, alerts and schedules.
 #include "rpc/access_service.h"
 #include "rpc/alert_service.h"
-#include "store/alerts.h"
+#include "store/watching/alerts.h"
 #include "tests/web/browser/dashboard_fixture.h"
 
 namespace gpufarm {

@@ -1,12 +1,12 @@
-#include "store/queue.h"
+#include "store/fleet/queue.h"
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "base/status.h"
-#include "store/analyses.h"
 #include "store/events.h"
+#include "store/results/analyses.h"
 #include "store/sql/batches.h"
 
 namespace gpufarm {

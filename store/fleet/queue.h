@@ -10,7 +10,7 @@
 
 namespace gpufarm {
 
-// The jobs that have not ended; store/fleet/ has their leases and attempts. A job runs at least
+// The jobs that have not ended; leases.h and attempts.h have what runs them. A job runs at least
 // once, and each of its positions keeps the first result that arrives. All times are the
 // database's.
 

@@ -1,4 +1,4 @@
-#include "cli/farm/coordinator_flags.h"
+#include "cli/flags/coordinator_flags.h"
 
 namespace gpufarm {
 namespace {

@@ -1,4 +1,4 @@
-#include "store/outbox.h"
+#include "store/notifying/outbox.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "store/gates.h"
+#include "store/watching/gates.h"
 
 #include "base/status.h"
 #include "store/sql/lookup.h"

@@ -1,4 +1,4 @@
-#include "store/runs.h"
+#include "store/results/runs.h"
 
 #include <algorithm>
 #include <limits>
@@ -6,7 +6,7 @@
 
 #include "base/status.h"
 #include "proto/json.h"
-#include "store/queue.h"
+#include "store/fleet/queue.h"
 #include "store/sql/lookup.h"
 
 namespace gpufarm {

@@ -1,4 +1,4 @@
-#include "store/results.h"
+#include "store/results/results.h"
 
 #include <map>
 #include <tuple>
@@ -9,8 +9,8 @@
 #include "proto/agent.pb.h"
 #include "proto/json.h"
 #include "proto/parts.h"
-#include "store/blobs.h"
-#include "store/series.h"
+#include "store/results/blobs.h"
+#include "store/results/series.h"
 #include "store/sql/batches.h"
 #include "store/sql/numbers_json.h"
 

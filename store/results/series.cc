@@ -1,4 +1,4 @@
-#include "store/series.h"
+#include "store/results/series.h"
 
 #include <cmath>
 

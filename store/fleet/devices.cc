@@ -1,4 +1,4 @@
-#include "store/devices.h"
+#include "store/fleet/devices.h"
 
 #include "base/status.h"
 #include "store/sql/batches.h"

@@ -1,4 +1,4 @@
-#include "store/pages.h"
+#include "store/queries/pages.h"
 
 #include <map>
 #include <set>
@@ -7,7 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "base/status.h"
 #include "proto/json.h"
-#include "store/devices.h"
+#include "store/fleet/devices.h"
 #include "store/queries/result_filter.h"
 
 namespace gpufarm {

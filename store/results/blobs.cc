@@ -1,4 +1,4 @@
-#include "store/blobs.h"
+#include "store/results/blobs.h"
 
 #include <zstd.h>
 

@@ -1,4 +1,4 @@
-#include "store/logins.h"
+#include "store/access/logins.h"
 
 #include "base/app/digest.h"
 #include "base/status.h"

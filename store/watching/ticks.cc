@@ -1,4 +1,4 @@
-#include "store/ticks.h"
+#include "store/watching/ticks.h"
 
 #include "base/status.h"
 

@@ -1,4 +1,4 @@
-#include "store/alerts.h"
+#include "store/watching/alerts.h"
 
 #include "base/status.h"
 

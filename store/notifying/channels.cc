@@ -1,4 +1,4 @@
-#include "store/channels.h"
+#include "store/notifying/channels.h"
 
 #include "base/status.h"
 #include "proto/times.h"

@@ -1,4 +1,4 @@
-#include "store/investigations.h"
+#include "store/watching/investigations.h"
 
 #include "base/status.h"
 #include "store/sql/lookup.h"

@@ -1,4 +1,4 @@
-#include "cli/farm/filter_flags.h"
+#include "cli/flags/filter_flags.h"
 
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"

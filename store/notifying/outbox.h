@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "proto/channel.pb.h"
-#include "store/delivery_policy.h"
+#include "store/notifying/delivery_policy.h"
 #include "store/sql/database.h"
 
 namespace gpufarm {

@@ -1,4 +1,4 @@
-#include "store/tokens.h"
+#include "store/access/tokens.h"
 
 #include "base/app/digest.h"
 #include "base/status.h"

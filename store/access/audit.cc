@@ -1,4 +1,4 @@
-#include "store/audit.h"
+#include "store/access/audit.h"
 
 #include "base/status.h"
 #include "proto/times.h"

@@ -1,4 +1,4 @@
-#include "store/gauges.h"
+#include "store/operating/gauges.h"
 
 #include "base/status.h"
 

@@ -1,4 +1,4 @@
-#include "store/outages.h"
+#include "store/fleet/outages.h"
 
 #include "base/status.h"
 

@@ -1,4 +1,4 @@
-#include "store/simulations.h"
+#include "store/results/simulations.h"
 
 #include "base/status.h"
 #include "store/events.h"

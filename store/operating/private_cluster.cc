@@ -1,4 +1,4 @@
-#include "store/private_cluster.h"
+#include "store/operating/private_cluster.h"
 
 #include <fcntl.h>
 #include <pwd.h>

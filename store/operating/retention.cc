@@ -1,4 +1,4 @@
-#include "store/retention.h"
+#include "store/operating/retention.h"
 
 #include "base/status.h"
 

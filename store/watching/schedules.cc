@@ -1,8 +1,8 @@
-#include "store/schedules.h"
+#include "store/watching/schedules.h"
 
 #include "base/status.h"
 #include "base/text.h"
-#include "store/ticks.h"
+#include "store/watching/ticks.h"
 
 namespace gpufarm {
 namespace {

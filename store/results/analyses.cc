@@ -1,4 +1,4 @@
-#include "store/analyses.h"
+#include "store/results/analyses.h"
 
 #include "base/status.h"
 #include "store/events.h"
