@@ -92,8 +92,12 @@ void AddBoardFlags(Command& command, BoardFlags& flags) {
 }
 
 absl::Status CheckBoardFlags(const BoardFlags& flags) {
-  if (absl::c_linear_search(flags.policy.passed_variables, "GPUFARM_TOKEN")) {
-    return BadInput("jobs never get GPUFARM_TOKEN");
+  for (const std::string& name : flags.policy.passed_variables) {
+    if (name == "GPUFARM_TOKEN") return BadInput("jobs never get GPUFARM_TOKEN");
+    if (const size_t equals = name.find('='); equals != std::string::npos) {
+      return BadInput("--pass-env takes only a name: set ", name.substr(0, equals),
+                      " in the agent's own environment");
+    }
   }
   RETURN_IF_ERROR(SteadyingOf(flags, {}).status());
   return Confinement::Make(OwnRunner(), flags.policy).status();

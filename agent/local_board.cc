@@ -39,11 +39,7 @@ class HostBoard : public Board {
     ASSIGN_OR_RETURN(Gpu gpu, Find(batch.device));
     gpu.confinement.Hold(batch.device_lock);
     absl::Status status = MeasureBatch(gpu, batch, stop, sink);
-    // The driver or toolkit may have been replaced, so the next batch looks again.
-    if (absl::IsUnavailable(status)) {
-      const std::lock_guard lock(mutex_);
-      gpus_.clear();
-    }
+    if (absl::IsUnavailable(status)) ForgetGpus();
     return status;
   }
 
@@ -57,14 +53,17 @@ class HostBoard : public Board {
   absl::Status CheckHealth(const v1::Device& device, const StopFlag& stop) override {
     ASSIGN_OR_RETURN(const Gpu gpu, Find(device));
     absl::Status status = RunProbe(gpu, "none", stop).status();
-    if (!status.ok()) {
-      const std::lock_guard lock(mutex_);
-      gpus_.clear();
-    }
+    if (!status.ok()) ForgetGpus();
     return status;
   }
 
  private:
+  // The driver or toolkit may have been replaced, so the next call looks again.
+  void ForgetGpus() {
+    const std::lock_guard lock(mutex_);
+    gpus_.clear();
+  }
+
   absl::StatusOr<Gpu> Find(const v1::Device& device) {
     if (std::optional<Gpu> gpu = Known(device)) return *std::move(gpu);
     RETURN_IF_ERROR(Discover().status());

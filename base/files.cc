@@ -56,8 +56,10 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path, uint64_t limit) {
 
 absl::Status WriteFile(const fs::path& path, absl::string_view content, fs::perms permissions) {
   std::error_code ignored;
-  if (fs::is_other(path, ignored)) {  // A pipe or /dev/stdout must not be replaced.
-    const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  // A pipe must not be replaced, nor /dev/stdout even where it leads to a plain file.
+  if (fs::is_other(path, ignored) || path.parent_path() == "/dev" ||
+      path.parent_path() == "/dev/fd") {
+    const Descriptor stream(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     return stream.valid() && WriteAll(stream.get(), content) ? absl::OkStatus()
                                                              : FileError("write", path);
   }
@@ -102,8 +104,10 @@ absl::StatusOr<fs::path> FindOnPath(absl::string_view name) {
 
 absl::StatusOr<TempFolder> TempFolder::Make() {
   std::error_code error;
-  std::string pattern = fs::temp_directory_path(error) / "gpufarm-XXXXXX";
+  const fs::path parent = fs::temp_directory_path(error);
   if (error) return absl::UnavailableError(absl::StrCat("TMPDIR: ", error.message()));
+  // Children that run in other folders are told of it.
+  std::string pattern = fs::absolute(parent) / "gpufarm-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) return FileError("make", pattern);
   return TempFolder(pattern);
 }

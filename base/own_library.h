@@ -10,4 +10,8 @@ namespace gpufarm {
 absl::StatusOr<fs::path> FindOwnLibrary(absl::string_view name,
                                         const fs::path& program = OwnExecutable());
 
+// A name for `library` in LD_PRELOAD, which spaces and colons divide. If its own has one, this is a
+// new link in `folder`.
+absl::StatusOr<fs::path> PreloadableName(const fs::path& library, const fs::path& folder);
+
 }  // namespace gpufarm

@@ -10,7 +10,9 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
+#include "base/null_terminated.h"
 #include "base/status.h"
+#include "base/stopwatch.h"
 
 namespace gpufarm {
 namespace {
@@ -25,14 +27,6 @@ std::vector<std::string> ChildEnvironment(const Invocation& invocation) {
     if (value) entries.push_back(absl::StrCat(name, "=", *value));
   }
   return entries;
-}
-
-std::vector<char*> NullTerminated(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 }  // namespace
@@ -95,7 +89,7 @@ Subprocess::Subprocess(Subprocess&& other) noexcept
 Subprocess::~Subprocess() { Kill(); }
 
 bool Subprocess::EndsWithin(absl::Duration timeout) const {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch waiting;
   while (true) {
     // WNOWAIT keeps the pid reserved, so the group that Kill signals is still ours.
     siginfo_t info{};
@@ -103,7 +97,7 @@ bool Subprocess::EndsWithin(absl::Duration timeout) const {
         info.si_pid != 0) {
       return true;
     }
-    const absl::Duration waited = absl::FromChrono(std::chrono::steady_clock::now() - start);
+    const absl::Duration waited = waiting.Elapsed();
     if (waited >= timeout) return false;
     absl::SleepFor(
         std::min({absl::Microseconds(200) + waited / 8, absl::Milliseconds(20), timeout - waited}));

@@ -3,6 +3,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_join.h"
 #include "base/app/signals.h"
+#include "base/compiler_log.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "capture/code/project_sources.h"
@@ -58,11 +59,12 @@ class SuiteMaker {
     std::vector<const DraftCase*> kept;
     for (const DraftCase* draft : cases) {
       const auto failure = replayed.failures.find(draft);
-      if (failure == replayed.failures.end()) kept.push_back(draft);
-      for (const DraftStage& stage : draft->stages) {
-        if (failure != replayed.failures.end())
-          choice.reasons[stage.code - kernels_.data()] = failure->second;
+      if (failure == replayed.failures.end()) {
+        kept.push_back(draft);
+        continue;
       }
+      for (const DraftStage& stage : draft->stages)
+        choice.reasons[stage.code - kernels_.data()] = failure->second;
     }
     if (!options_.sources.empty()) RETURN_IF_ERROR(PointAtSources(kept));
 
@@ -139,9 +141,11 @@ class SuiteMaker {
     for (KernelCode& code : kernels_) {
       if (code.files.empty()) continue;
       const absl::StatusOr<SourceKeys> keys = project.Find(code, code_folder_.suite_folder());
-      if (keys.ok()) writer_.PointAt(code, *keys);
-      if (!keys.ok())
+      if (keys.ok()) {
+        writer_.PointAt(code, *keys);
+      } else {
         code.notes.push_back(absl::StrCat("it keeps the captured code: ", keys.status().message()));
+      }
     }
     if (cases.empty() || TroubleWith(cases).empty()) return absl::OkStatus();
     for (const DraftCase* draft : cases) {
@@ -160,7 +164,7 @@ class SuiteMaker {
     if (!bundle.ok()) return std::string(bundle.status().message());
     for (const v1::Program& program : bundle->programs()) {
       if (program.language() == v1::Program::built && FailedWhenPacked(program))
-        return program.packed().log().substr(0, program.packed().log().find('\n'));
+        return std::string(FirstErrorLine(program.packed().log()));
     }
     return "";
   }
@@ -199,7 +203,7 @@ absl::StatusOr<v1::CaptureReport> Capture(const CaptureOptions& options) {
   if (!existed) fs::remove(folder, ignored);
 
   ASSIGN_OR_RETURN(const TempFolder scratch, TempFolder::Make());
-  ASSIGN_OR_RETURN(const ExitState exit, RunTraced(options, fs::absolute(scratch.path())));
+  ASSIGN_OR_RETURN(const ExitState exit, RunTraced(options, scratch.path()));
   ASSIGN_OR_RETURN(const Trace trace, Trace::Read(scratch.path()));
   ASSIGN_OR_RETURN(v1::CaptureReport report, WriteCapturedSuite(trace, options, StopOnSignals()));
   report.set_exit_status(exit.signal != 0 ? 128 + exit.signal : exit.code);

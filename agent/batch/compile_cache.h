@@ -2,8 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <string>
-#include <vector>
 
 #include "agent/board.h"
 #include "agent/discovery/gpu.h"

@@ -3,13 +3,14 @@
 #include <future>
 #include <set>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "agent/batch/batch_runner.h"
 #include "agent/batch/compile_cache.h"
 #include "agent/batch/disassembly.h"
 #include "agent/common/batch_files.h"
 #include "agent/common/conditions.h"
+#include "agent/common/results.h"
+#include "agent/profilers/counter_names.h"
 #include "agent/profilers/obstacles.h"
 #include "agent/programs/measure_programs.h"
 #include "base/status.h"
@@ -26,13 +27,6 @@ constexpr size_t kLongestLog = 64 << 10;
 constexpr size_t kMostCasesBlamed = 3;
 
 using Profilers = std::vector<std::shared_ptr<const Profiler>>;
-
-// Anything else could be read as an option or a pattern on a profiler's command line.
-bool IsCounterName(const std::string& name) {
-  return !name.empty() && absl::ascii_isalpha(name[0]) &&
-         std::all_of(name.begin(), name.end(),
-                     [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '.'; });
-}
 
 class BatchMeasurement {
  public:
@@ -89,11 +83,7 @@ class BatchMeasurement {
   }
 
   std::vector<std::string> CountersFor(const Profiler& profiler) const {
-    std::set<std::string> names;
-    for (std::string& name : profiler.UsualCounters(gpu_.chip)) names.insert(std::move(name));
-    std::copy_if(requested_.begin(), requested_.end(), std::inserter(names, names.end()),
-                 IsCounterName);
-    return {names.begin(), names.end()};
+    return CountersToAsk(profiler, gpu_.chip, {requested_.begin(), requested_.end()});
   }
 
   absl::Status TakeTimed(uint32_t index, v1::Measurement measurement) {
@@ -202,12 +192,7 @@ class BatchMeasurement {
   absl::Status Deliver(uint32_t index, v1::Measurement measurement) {
     const v1::CaseSpec& spec = bundle_.cases(index);
     const v1::Device& device = gpu_.device();
-    measurement.set_kernel(spec.whole() ? spec.id().kernel() : spec.launch().entry());
-    measurement.set_device(device.model());
-    measurement.set_compute_capability(device.compute_capability());
-    measurement.set_origin(v1::Origin::measured);
-    measurement.set_cache(runner_.CacheOf(index));
-    *measurement.mutable_case_() = spec.id();
+    LabelResult(device, spec, runner_.CacheOf(index), measurement);
     if (device.api() == v1::Device::opencl && spec.launch().driver_picks_block()) {
       measurement.add_notes(
           "the driver chose the work-group size, so the model predicts only its outputs");
@@ -215,8 +200,6 @@ class BatchMeasurement {
       *measurement.mutable_grid() = spec.launch().grid();
       *measurement.mutable_block() = spec.launch().block();
     }
-    measurement.mutable_conditions()->set_driver(device.driver());
-    measurement.mutable_conditions()->set_toolkit(device.toolkit());
     std::string log = ValidUtf8(ReadJobFile(CaseLogFile(folder_, index), kLongestLog));
     if (measurement.outcome() == v1::Measurement::ok) {
       if (!spec.whole()) ExplainCounters(index, measurement);
@@ -267,21 +250,6 @@ absl::StatusOr<fs::path> LendBundle(const fs::path& file, const fs::path& folder
 }
 
 }  // namespace
-
-void AddDriverMetrics(const v1::Device& device, const v1::Launch& launch,
-                      v1::Measurement& measurement) {
-  auto& metrics = *measurement.mutable_metrics();
-  const v1::Code& code = measurement.code();
-  if (device.has_units()) metrics["units"] = device.units();
-  if (device.has_max_clock_hz()) metrics["max_clock_hz"] = device.max_clock_hz();
-  if (device.has_memory_bytes_per_second()) {
-    metrics["peak_dram_bytes_per_second"] = device.memory_bytes_per_second();
-  }
-  if (code.has_registers()) metrics["registers_per_thread"] = code.registers();
-  if (code.has_static_shared_bytes()) {
-    metrics["shared_bytes_per_block"] = code.static_shared_bytes() + launch.dynamic_shared_bytes();
-  }
-}
 
 absl::Status MeasureBatch(const Gpu& gpu, const Batch& batch, const StopFlag& stop,
                           const CaseSink& sink) {

@@ -11,10 +11,4 @@ namespace gpufarm {
 absl::Status MeasureBatch(const Gpu& gpu, const Batch& batch, const StopFlag& stop,
                           const CaseSink& sink);
 
-// What the driver tells of a GPU and a launch, so that it is there under every profiler.
-void AddDriverMetrics(const v1::Device& device, const v1::Launch& launch,
-                      v1::Measurement& measurement);
-
-inline constexpr absl::string_view kNoCountersNote = "no counters: ";
-
 }  // namespace gpufarm

@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <cstring>
 
 #include "absl/strings/ascii.h"
 #include "base/status.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "proto/json.h"
 
@@ -58,10 +58,7 @@ class EventReader {
     return absl::OkStatus();
   }
 
-  bool Overdue() const {
-    const std::chrono::duration<double> silence = std::chrono::steady_clock::now() - heard_;
-    return silence.count() > end_.step.limit_seconds();
-  }
+  bool Overdue() const { return silence_.Elapsed() > absl::Seconds(end_.step.limit_seconds()); }
 
   RunnerEnd& end() { return end_; }
 
@@ -79,7 +76,7 @@ class EventReader {
     } else if (!event.finished()) {
       status = handle_(event);
     }
-    heard_ = std::chrono::steady_clock::now();
+    silence_ = {};
     return status;
   }
 
@@ -87,7 +84,7 @@ class EventReader {
   const RunnerEventHandler& handle_;
   std::string unread_;
   RunnerEnd end_;
-  std::chrono::steady_clock::time_point heard_ = std::chrono::steady_clock::now();
+  Stopwatch silence_;
 };
 
 }  // namespace

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "absl/time/time.h"
 #include "absl/types/span.h"
 

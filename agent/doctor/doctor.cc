@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "agent/batch/measure_batch.h"
+#include "agent/common/results.h"
 #include "agent/discovery/survey.h"
 #include "agent/doctor/probe.h"
 #include "agent/profilers/obstacles.h"

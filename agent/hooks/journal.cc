@@ -59,7 +59,9 @@ absl::StatusOr<Hook> ParseHook(const std::string& text) {
   const std::pair<std::string, std::string> sides = absl::StrSplit(text, absl::MaxSplits('=', 1));
   const auto& [name, value] = sides;
   if (absl::StrContains(name, '/')) {
-    if (access(name.c_str(), X_OK) != 0) return BadInput("the hook ", name, " cannot be run");
+    if (std::error_code ignored;
+        !fs::is_regular_file(name, ignored) || access(name.c_str(), X_OK) != 0)
+      return BadInput("the hook ", name, " cannot be run");
     return Hook{fs::path(name).filename(), "", fs::absolute(name), value};
   }
   std::vector<std::string> known;

@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <map>
 #include <mutex>
 
 #include "agent/board_wrapper.h"
 #include "agent/confinement/device_lock.h"
 #include "base/status.h"
+#include "base/stopwatch.h"
 #include "base/subprocess.h"
 
 namespace gpufarm {
@@ -52,21 +52,19 @@ class SteadyBoard : public BoardWrapper {
     absl::Status status = MeasureSteadily(journal, batch, stop, sink);
     status.Update(journal.Restore());
     const std::lock_guard lock(mutex_);
-    last_used_[name] = Clock::now();
+    rests_[name] = {};
     return status;
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void CoolDown(const v1::Device& device, const StopFlag& stop) {
     if (steadying_.cool_celsius == 0) {
       stop.WaitFor(std::max(steadying_.cool_down - RestedFor(device), absl::ZeroDuration()));
       return;
     }
-    const Clock::time_point start = Clock::now();
+    const Stopwatch cooling;
     const absl::Duration pause = std::min(absl::Seconds(1), steadying_.cool_down / 10);
-    while (absl::FromChrono(Clock::now() - start) < steadying_.cool_down &&
+    while (cooling.Elapsed() < steadying_.cool_down &&
            inner().Sense(device).value_or(v1::Conditions()).temperature_celsius() >
                steadying_.cool_celsius &&
            !stop.WaitFor(pause)) {
@@ -75,9 +73,8 @@ class SteadyBoard : public BoardWrapper {
 
   absl::Duration RestedFor(const v1::Device& device) {
     const std::lock_guard lock(mutex_);
-    const auto used = last_used_.find(DeviceFileName(device));
-    return used == last_used_.end() ? steadying_.cool_down
-                                    : absl::FromChrono(Clock::now() - used->second);
+    const auto rest = rests_.find(DeviceFileName(device));
+    return rest == rests_.end() ? steadying_.cool_down : rest->second.Elapsed();
   }
 
   absl::Status MeasureSteadily(HookJournal& journal, const Batch& batch, const StopFlag& stop,
@@ -96,7 +93,8 @@ class SteadyBoard : public BoardWrapper {
 
   const Steadying steadying_;
   std::mutex mutex_;
-  std::map<std::string, Clock::time_point> last_used_;
+  // By device, since its last batch.
+  std::map<std::string, Stopwatch> rests_;
 };
 
 }  // namespace

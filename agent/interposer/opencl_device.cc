@@ -16,6 +16,13 @@ struct JobDevice {
   cl_device_id device = nullptr;
 };
 
+// A Mali's model is the first word of its name: "Mali-G52 r1 (Panfrost)".
+bool NamesModel(std::string name, const std::string& model) {
+  constexpr const char* kSpace = " \t\r\n";
+  name.erase(name.find_last_not_of(kSpace) + 1).erase(0, name.find_first_not_of(kSpace));
+  return name == model || name.substr(0, name.find(' ')) == model;
+}
+
 JobDevice FindJobDevice() {
   constexpr cl_uint kMost = 64;
   const std::string setting = TraceSetting(kTraceDeviceVariable);
@@ -30,8 +37,7 @@ JobDevice FindJobDevice() {
     for (cl_device_id device : devices) {
       if (device == nullptr) break;
       const std::string name = InfoText(REAL_CL(clGetDeviceInfo), device, CL_DEVICE_NAME);
-      const bool fits = name.find(wanted) == name.find_first_not_of(' ');
-      if (fits && ordinal-- == 0) return {platform, device};
+      if (NamesModel(name, wanted) && ordinal-- == 0) return {platform, device};
     }
   }
   TraceLine('P', "the program's OpenCL library does not have the " + wanted);

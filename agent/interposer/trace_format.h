@@ -20,7 +20,7 @@ inline constexpr const char* kInterposerLibrary = "libgpufarm-interposer.so";
 inline constexpr const char* kTraceFileVariable = "GPUFARM_TRACE";
 // The CUPTI that traces CUDA's launches.
 inline constexpr const char* kTraceCuptiVariable = "GPUFARM_TRACE_CUPTI";
-// "ORDINAL NAME": the only OpenCL device to show, among those whose names start with NAME.
+// "ORDINAL MODEL": the only OpenCL device to show, among those of that model.
 inline constexpr const char* kTraceDeviceVariable = "GPUFARM_TRACE_DEVICE";
 // How many OpenCL launches of each kernel and geometry to count. Only those are traced then.
 inline constexpr const char* kTraceCountVariable = "GPUFARM_TRACE_COUNT";

@@ -8,7 +8,6 @@
 #include "absl/strings/str_split.h"
 #include "agent/discovery/tools.h"
 #include "base/status.h"
-#include "base/text.h"
 #include "counters/read_profile.h"
 #include "proto/artifacts.h"
 

@@ -1,5 +1,6 @@
 #include "agent/programs/measure_programs.h"
 
+#include "agent/common/results.h"
 #include "agent/programs/program_measurement.h"
 #include "agent/programs/program_results.h"
 #include "base/status.h"
@@ -57,20 +58,6 @@ class ProgramBuilder {
   CommandEnd built_;
 };
 
-v1::Measurement BlankProgramResult(const v1::Device& device, const v1::CaseSpec& spec,
-                                   const v1::MeasureOptions& options) {
-  v1::Measurement whole;
-  *whole.mutable_case_() = spec.id();
-  whole.set_kernel(spec.id().kernel());
-  whole.set_device(device.model());
-  whole.set_compute_capability(device.compute_capability());
-  whole.set_origin(v1::Origin::measured);
-  whole.set_cache(options.has_cache() ? options.cache() : spec.cache());
-  whole.mutable_conditions()->set_driver(device.driver());
-  whole.mutable_conditions()->set_toolkit(device.toolkit());
-  return whole;
-}
-
 }  // namespace
 
 absl::Status MeasurePrograms(const Gpu& gpu, const v1::Bundle& bundle,
@@ -81,7 +68,8 @@ absl::Status MeasurePrograms(const Gpu& gpu, const v1::Bundle& bundle,
   ProgramBuilder builder(gpu, bundle, stop);
   for (const uint32_t index : cases) {
     const v1::CaseSpec& spec = bundle.cases(index);
-    v1::Measurement whole = BlankProgramResult(gpu.device(), spec, options);
+    v1::Measurement whole;
+    LabelResult(gpu.device(), spec, options.has_cache() ? options.cache() : spec.cache(), whole);
     whole.set_error(WhyProgramCannotRun(gpu, spec.command()));
     if (!whole.error().empty()) {
       whole.set_outcome(v1::Measurement::unsupported);

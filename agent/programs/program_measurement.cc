@@ -2,9 +2,10 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_join.h"
-#include "agent/batch/measure_batch.h"
 #include "agent/batch/runner_process.h"
+#include "agent/common/results.h"
 #include "agent/common/sampling.h"
+#include "agent/profilers/counter_names.h"
 #include "agent/profilers/obstacles.h"
 #include "agent/programs/counting.h"
 #include "agent/programs/program_results.h"
@@ -151,12 +152,12 @@ class ProgramMeasurement {
     }
     std::vector<std::string> failures;
     for (const Profiler* profiler : Profilers()) {
-      std::set<std::string> names(options_.counters().begin(), options_.counters().end());
-      for (std::string& name : profiler->UsualCounters(gpu_.chip)) names.insert(std::move(name));
+      const std::vector<std::string> names = CountersToAsk(
+          *profiler, gpu_.chip, {options_.counters().begin(), options_.counters().end()});
       const absl::Status status =
           CountKernels(table_, kernels, each, profiler->ReplaysPrograms(),
                        [&](const LaunchChoice& choice, const LaunchSink& sink) {
-                         return runs_.Count(*profiler, {names.begin(), names.end()}, choice, sink);
+                         return runs_.Count(*profiler, names, choice, sink);
                        });
       if (absl::IsCancelled(status)) return status;
       failures.push_back(

@@ -3,7 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "agent/batch/measure_batch.h"
+#include "agent/common/results.h"
 #include "agent/common/sampling.h"
 #include "base/quantile.h"
 #include "base/text.h"

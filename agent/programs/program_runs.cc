@@ -6,7 +6,6 @@
 #include "agent/programs/program_results.h"
 #include "base/own_library.h"
 #include "base/status.h"
-#include "base/text.h"
 #include "counters/read_profile.h"
 
 namespace gpufarm {
@@ -56,7 +55,7 @@ absl::StatusOr<ProgramRuns::Traced> ProgramRuns::RunInterposed(Invocation settin
   auto& environment = settings.environment;
   environment[kTraceFileVariable] = trace;
   if (api != v1::ProgramCommand::cuda) {
-    environment["LD_PRELOAD"] = library;
+    ASSIGN_OR_RETURN(environment["LD_PRELOAD"], PreloadableName(library, folder.path()));
     environment[kTraceDeviceVariable] =
         absl::StrCat(gpu_.namesakes_before, " ", gpu_.device().model());
   }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "agent/profilers/profiler.h"
-#include "agent/programs/kernel_table.h"
+#include "agent/programs/trace_reader.h"
 #include "agent/programs/workspace.h"
 
 namespace gpufarm {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <cstdio>
 #include <map>
 #include <set>
@@ -17,6 +16,7 @@
 #include "agent/runner/opencl/opencl_backend.h"
 #include "agent/runner/soc/soc_collectors.h"
 #include "base/status.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "kernels/bundle.h"
 
@@ -31,10 +31,6 @@ constexpr double kProfilerSlowdown = 100;
 constexpr absl::Duration kLongestClockRamp = absl::Milliseconds(50);
 constexpr absl::Duration kFreshReading = absl::Milliseconds(10);
 constexpr size_t kMostCasesCountedTogether = 128;
-
-absl::Duration SteadyNow() {
-  return absl::FromChrono(std::chrono::steady_clock::now().time_since_epoch());
-}
 
 void Redirect(FILE* stream, const fs::path& path) {
   std::fflush(stream);
@@ -76,6 +72,11 @@ absl::StatusOr<std::unique_ptr<Collector>> OpenCollector(const v1::RunnerTask& t
       return BadInput("this runner does not know that way of counting");
   }
 }
+
+struct Reading {
+  v1::Conditions conditions;
+  Stopwatch age;
+};
 
 class TaskRun {
  public:
@@ -192,13 +193,13 @@ class TaskRun {
 
     ASSIGN_OR_RETURN(*measurement.mutable_conditions(), WarmUp(index, *loaded));
     std::vector<double> samples;
-    const absl::Duration start = SteadyNow();
-    while (const int wanted = LaunchesStillWanted(samples, SteadyNow() - start)) {
+    const Stopwatch sampling;
+    while (const int wanted = LaunchesStillWanted(samples, sampling.Elapsed())) {
       ASSIGN_OR_RETURN(const std::vector<double> round, TimeRound(index, *loaded, wanted));
       samples.insert(samples.end(), round.begin(), round.end());
     }
-    last_sensed_ = {backend_.Sense(), SteadyNow()};
-    KeepWorst(last_sensed_.conditions, *measurement.mutable_conditions());
+    last_sensed_ = Reading{backend_.Sense(), {}};
+    KeepWorst(last_sensed_->conditions, *measurement.mutable_conditions());
     measurement.mutable_timing()->mutable_samples_ns()->Add(samples.begin(), samples.end());
     measurement.mutable_timing()->set_stable(MedianHasSettled(samples));
     return absl::OkStatus();
@@ -212,13 +213,13 @@ class TaskRun {
 
   // Launches once, and then for as long as a governor may be raising the clock.
   absl::StatusOr<v1::Conditions> WarmUp(uint32_t index, LoadedCase& loaded) {
-    const absl::Duration start = SteadyNow();
+    const Stopwatch warming;
     RETURN_IF_ERROR(TimeRound(index, loaded, 1).status());
     // Reading the sensors takes as long as timing a small case, and the last case has just done so.
-    v1::Conditions conditions =
-        SteadyNow() - last_sensed_.at < kFreshReading ? last_sensed_.conditions : backend_.Sense();
+    const bool fresh = last_sensed_ && last_sensed_->age.Elapsed() < kFreshReading;
+    v1::Conditions conditions = fresh ? last_sensed_->conditions : backend_.Sense();
     if (conditions.clock_hz() >= conditions.max_clock_hz()) return conditions;
-    while (SteadyNow() - start < kLongestClockRamp) {
+    while (warming.Elapsed() < kLongestClockRamp) {
       RETURN_IF_ERROR(TimeRound(index, loaded, 1).status());
     }
     return backend_.Sense();
@@ -257,10 +258,7 @@ class TaskRun {
   Backend& backend_;
   Reporter& reporter_;
   Staging staging_;
-  struct {
-    v1::Conditions conditions;
-    absl::Duration at;
-  } last_sensed_;
+  std::optional<Reading> last_sensed_;
   std::set<uint32_t> to_count_;
   std::optional<uint32_t> running_;
   // Timed cases stay on the device while there is room, so that counting need not fill them again.

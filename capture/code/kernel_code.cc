@@ -5,7 +5,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
+#include "base/compiler_log.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "capture/code/opencl_source.h"
@@ -24,6 +24,8 @@ namespace {
 struct CodeFacts {
   std::string extension;
   std::set<std::string> symbols;
+  // How many of them have each C++ name. Only for built code.
+  std::map<std::string, int> namesakes;
   // Those that have PTX. Nullopt where it is not understood.
   std::map<std::string, std::optional<MemoryUse>> with_ptx;
   bool needs_linking = false;
@@ -50,13 +52,6 @@ std::string ExtensionOfBuilt(absl::string_view bytes) {
   constexpr size_t kMachine = offsetof(Elf64_Ehdr, e_machine);
   const bool cubin = bytes.size() > kMachine && static_cast<uint8_t>(bytes[kMachine]) == EM_CUDA;
   return cubin ? ".cubin" : ".elf";
-}
-
-std::string FirstError(const std::string& log) {
-  for (const absl::string_view line : absl::StrSplit(log, '\n')) {
-    if (absl::StrContains(line, "error")) return std::string(line);
-  }
-  return log.substr(0, log.find('\n'));
 }
 
 class CodeReader {
@@ -99,6 +94,7 @@ class CodeReader {
         }
       }
     }
+    for (const std::string& symbol : facts.symbols) ++facts.namesakes[CppName(symbol)];
     return &(facts_[blob] = std::move(facts));
   }
 
@@ -139,9 +135,7 @@ class CodeReader {
     // In a suite, braces would hold an expression.
     const std::string readable = CppName(kernel.symbol());
     const bool will_do = readable.size() <= 200 && !absl::StrContains(readable, '{') &&
-                         absl::c_count_if(facts->symbols, [&](const std::string& symbol) {
-                           return CppName(symbol) == readable;
-                         }) == 1;
+                         facts->namesakes.at(readable) == 1;
     code.entry = will_do ? readable : kernel.symbol();
     return absl::OkStatus();
   }
@@ -157,7 +151,7 @@ class CodeReader {
          {"GPUFARM_WORK_DIM=3", "GPUFARM_CHANNEL_BYTES=4", "GPUFARM_CHANNELS=4"})
       program.add_defines(define);
     ASSIGN_OR_RETURN(const CompiledOpenCl compiled, CompileOpenCl(bundle, program));
-    if (compiled.program.ptx().empty()) return BadInput(FirstError(compiled.program.log()));
+    if (compiled.program.ptx().empty()) return BadInput(FirstErrorLine(compiled.program.log()));
     return compiled.program.ptx();
   }
 

@@ -2,7 +2,6 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "base/subprocess.h"
@@ -10,7 +9,6 @@
 #include "kernels/case_layout.h"
 #include "kernels/outputs.h"
 #include "proto/json.h"
-#include "proto/runner.pb.h"
 
 namespace gpufarm::capture {
 namespace {
@@ -26,18 +24,6 @@ absl::Status AskAgent(std::vector<std::string> words, const StopFlag& stop,
   if (done.exit.ok()) return ParseJson(done.output, reply);
   const absl::string_view errors = absl::StripAsciiWhitespace(done.errors);
   return absl::UnavailableError(errors.substr(errors.rfind('\n') + 1));
-}
-
-absl::StatusOr<std::string> SlotOf(const v1::TracedLaunch& launch, const StopFlag& stop) {
-  v1::LocalDevices local;
-  RETURN_IF_ERROR(AskAgent({"devices"}, stop, local));
-  for (const v1::Device& device : local.devices()) {
-    if ((device.api() == v1::Device::opencl) == launch.kernel().opencl() &&
-        absl::StartsWith(absl::StripAsciiWhitespace(launch.device()), device.model())) {
-      return device.slot();
-    }
-  }
-  return absl::NotFoundError("gpufarm-agent finds no " + launch.device() + " here");
 }
 
 // In the order of the bundle's cases.
@@ -68,7 +54,9 @@ class DeviceReplay {
   absl::Status Run(Drafts drafts, bool on_device) {
     ASSIGN_OR_RETURN(bundle_, PackWhatPacks(drafts));
     if (drafts.empty() || !on_device) return absl::OkStatus();
-    ASSIGN_OR_RETURN(slot_, SlotOf(drafts[0]->stages[0].launch, stop_));
+    v1::LocalDevices local;
+    RETURN_IF_ERROR(AskAgent({"devices"}, stop_, local));
+    ASSIGN_OR_RETURN(slot_, SlotOfLaunch(local, drafts[0]->stages[0].launch));
     ASSIGN_OR_RETURN(first_, Measure(bundle_, slot_, stop_));
     int index = 0;
     for (DraftCase* draft : drafts) {
@@ -153,6 +141,20 @@ class DeviceReplay {
 };
 
 }  // namespace
+
+absl::StatusOr<std::string> SlotOfLaunch(const v1::LocalDevices& local,
+                                         const v1::TracedLaunch& launch) {
+  const absl::string_view name = absl::StripAsciiWhitespace(launch.device());
+  // A Mali's model is the first word of its name.
+  for (const absl::string_view model : {name, name.substr(0, name.find(' '))}) {
+    for (const v1::Device& device : local.devices()) {
+      if ((device.api() == v1::Device::opencl) == launch.kernel().opencl() &&
+          device.model() == model)
+        return device.slot();
+    }
+  }
+  return absl::NotFoundError("gpufarm-agent finds no " + launch.device() + " here");
+}
 
 Replayed ReplayCases(const Drafts& cases, SuiteWriter& writer, bool on_device,
                      const StopFlag& stop) {

@@ -5,6 +5,7 @@
 
 #include "base/stop_flag.h"
 #include "capture/suite/suite_writer.h"
+#include "proto/runner.pb.h"
 
 namespace gpufarm::capture {
 
@@ -13,6 +14,10 @@ struct Replayed {
   std::map<const DraftCase*, std::string> failures;
   std::vector<std::string> notes;
 };
+
+// The slot of the first device of the model that the launch ran on.
+absl::StatusOr<std::string> SlotOfLaunch(const v1::LocalDevices& local,
+                                         const v1::TracedLaunch& launch);
 
 // Packs the cases and, with `on_device`, has gpufarm-agent run them on the device that they came
 // from. No golden file is left that a correct device might contradict: one that the replay does not

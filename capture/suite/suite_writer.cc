@@ -8,6 +8,7 @@
 #include "base/app/table.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/toml_string.h"
 #include "capture/suite/toml_values.h"
 #include "kernels/elements.h"
 #include "kernels/pack/pack.h"

@@ -4,11 +4,10 @@
 #include <cstring>
 
 #include "absl/numeric/bits.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "base/text.h"
+#include "base/toml_string.h"
 #include "kernels/elements.h"
 
 namespace gpufarm::capture {
@@ -109,16 +108,6 @@ std::optional<std::string> TomlStruct(const DraftCase& draft, const DraftStage& 
 }
 
 }  // namespace
-
-std::string TomlString(absl::string_view text) {
-  std::string quoted = "\"";
-  for (const char letter : ValidUtf8(text)) {
-    if (letter == '"' || letter == '\\') quoted += '\\';
-    const bool control = absl::ascii_iscntrl(letter);
-    quoted += control ? absl::StrFormat("\\u%04X", letter) : std::string(1, letter);
-  }
-  return quoted + '"';
-}
 
 std::optional<std::string> TomlNumbers(absl::string_view bytes, v1::Element::Type type) {
   std::vector<std::string> numbers;

@@ -11,8 +11,6 @@ namespace gpufarm::capture {
 
 using StageGoldens = std::map<size_t, std::string>;
 
-std::string TomlString(absl::string_view text);
-
 // "[1.5, 2.0]", such that reading it gives the same bytes. Nullopt if no list of numbers does.
 std::optional<std::string> TomlNumbers(absl::string_view bytes, v1::Element::Type type);
 

@@ -12,6 +12,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/null_terminated.h"
 #include "base/own_library.h"
 #include "base/status.h"
 #include "capture/recorder/settings.h"
@@ -28,11 +29,7 @@ absl::StatusOr<std::vector<std::string>> TracingEnvironment(const CaptureOptions
                                                             const fs::path& trace) {
   ASSIGN_OR_RETURN(const fs::path cuda, FindOwnLibrary("libgpufarm-capture-cuda.so"));
   ASSIGN_OR_RETURN(fs::path opencl, FindOwnLibrary("libgpufarm-capture-opencl.so"));
-  if (opencl.string().find_first_of(" :") != std::string::npos) {  // They divide LD_PRELOAD.
-    std::error_code ignored;
-    fs::create_symlink(opencl, trace / opencl.filename(), ignored);
-    opencl = trace / opencl.filename();
-  }
+  ASSIGN_OR_RETURN(opencl, PreloadableName(opencl, trace));
   std::map<std::string, std::string> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::pair<std::string, std::string> own = absl::StrSplit(*entry, absl::MaxSplits('=', 1));
@@ -58,12 +55,6 @@ absl::StatusOr<std::vector<std::string>> TracingEnvironment(const CaptureOptions
   entries.reserve(variables.size());
   for (const auto& [name, value] : variables) entries.push_back(absl::StrCat(name, "=", value));
   return entries;
-}
-
-std::vector<char*> NullTerminated(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  for (size_t i = 0; i < texts.size(); ++i) pointers[i] = texts[i].data();
-  return pointers;
 }
 
 std::atomic<pid_t> traced_child = 0;

@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "base/text.h"
+#include "base/toml_string.h"
 #include "kernels/elements.h"
 
 namespace gpufarm {
@@ -264,15 +265,6 @@ std::vector<std::vector<int>> BlocksToTry(const SurveyedKernel& kernel) {
 std::string DraftLaunch(const SurveyedKernel& kernel, const DraftSizes& sizes,
                         const std::vector<int>& block) {
   return LaunchDraft(kernel, sizes).Write(block);
-}
-
-std::string TomlString(absl::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : ValidUtf8(text)) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += absl::ascii_iscntrl(c) ? absl::StrFormat("\\u%04x", c) : std::string(1, c);
-  }
-  return quoted + "\"";
 }
 
 }  // namespace gpufarm

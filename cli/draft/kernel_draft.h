@@ -26,7 +26,4 @@ std::vector<std::vector<int>> BlocksToTry(const SurveyedKernel& kernel);
 std::string DraftLaunch(const SurveyedKernel& kernel, const DraftSizes& sizes,
                         const std::vector<int>& block);
 
-// In double quotes, for TOML.
-std::string TomlString(absl::string_view text);
-
 }  // namespace gpufarm

@@ -8,6 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/toml_string.h"
 #include "cli/draft/kernel_draft.h"
 #include "kernels/pack/pack.h"
 #include "model/predict.h"

@@ -1,4 +1,3 @@
-#include "agent/common/sampling.h"
 #include "base/quantile.h"
 #include "tests/agent/lab.h"
 #include "tests/support/matchers.h"

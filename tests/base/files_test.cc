@@ -1,5 +1,7 @@
 #include "base/files.h"
 
+#include <fcntl.h>
+
 #include "tests/support/matchers.h"
 #include "tests/support/paths.h"
 
@@ -13,6 +15,14 @@ TEST(Files, WriteReplacesAndLeavesNothingElse) {
   EXPECT_EQ(ReadFile(file).value(), std::string("a\0b", 3));
   EXPECT_EQ(fs::status(file).permissions(), fs::perms{0600});
   EXPECT_EQ(std::distance(fs::directory_iterator(scratch.path()), {}), 1);
+}
+
+TEST(Files, WriteAddsToAStreamThatTheShellHasSentToAFile) {
+  const Scratch scratch;
+  const fs::path file = scratch.Write("out", "first ");
+  const Descriptor stream(open(file.c_str(), O_WRONLY | O_APPEND));
+  ASSERT_OK(WriteFile(absl::StrCat("/dev/fd/", stream.get()), "second"));
+  EXPECT_EQ(ReadFile(file).value(), "first second");
 }
 
 TEST(Files, ReadNamesThePathAndTheCause) {

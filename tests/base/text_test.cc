@@ -1,6 +1,8 @@
 #include "base/text.h"
 
 #include "base/app/table.h"
+#include "base/compiler_log.h"
+#include "base/toml_string.h"
 #include "tests/support/matchers.h"
 
 namespace gpufarm {
@@ -19,6 +21,17 @@ TEST(Text, FormatsQuantities) {
   EXPECT_EQ(FormatNanoseconds(5344), "5.34 us");
   EXPECT_EQ(FormatNanoseconds(999900), "1 ms");
   EXPECT_EQ(FormatBytes(16781568), "16.8 MB");
+}
+
+TEST(Text, QuotesAnyBytesForToml) {
+  EXPECT_EQ(TomlString("a\"\\\n"), R"("a\"\\\u000A")");
+  EXPECT_EQ(TomlString("\xFF"), "\"\uFFFD\"");
+}
+
+TEST(Text, FindsTheErrorInACompilersLog) {
+  EXPECT_EQ(FirstErrorLine("a.cl:1: warning: x\r\n a.cl:2: error: y\r\n1 error"),
+            "a.cl:2: error: y");
+  EXPECT_EQ(FirstErrorLine("\nkilled\nby the system"), "killed");
 }
 
 TEST(Table, AlignsNumbersRightAndKeepsUsersTextInert) {

@@ -95,7 +95,6 @@ TEST(TomlValues, AreExactOrNotWritten) {
             "[0.1, -0.0, 16777216.0, 1.4013e-45]");
   EXPECT_EQ(TomlNumbers(bytes, v1::Element::f32), std::nullopt);
   EXPECT_EQ(TomlNumbers(std::string(8, '\xFF'), v1::Element::u64), "[-1]");
-  EXPECT_EQ(TomlString("a\"\\\n"), R"("a\"\\\u000A")");
 }
 
 }  // namespace

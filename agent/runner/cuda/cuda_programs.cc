@@ -21,9 +21,8 @@ absl::StatusOr<const CudaProgram*> CudaPrograms::Load(uint32_t index) {
 }
 
 absl::StatusOr<CudaHandle> CudaPrograms::LoadAgain(const CudaProgram& program) const {
-  const std::string& image = program.cubin.empty() ? program.compiled.ptx() : program.cubin;
   CudaHandle module = nullptr;
-  RETURN_IF_ERROR(cuda_.load_module(&module, image.c_str(), 0, nullptr, nullptr));
+  RETURN_IF_ERROR(cuda_.load_module(&module, program.Image(), 0, nullptr, nullptr));
   return module;
 }
 
@@ -91,9 +90,9 @@ absl::Status CudaPrograms::LoadModule(const v1::Program& source, CudaProgram& pr
   constexpr int kOptions[] = {5, 6};  // The error log and its size.
   std::string errors(size_t{1} << 16, '\0');
   void* values[] = {errors.data(), reinterpret_cast<void*>(errors.size() - 1)};
-  const std::string& image = program.cubin.empty() ? program.compiled.ptx() : program.cubin;
+
   absl::Status status =
-      cuda_.load_module(&program.module, image.c_str(), std::size(kOptions), kOptions, values);
+      cuda_.load_module(&program.module, program.Image(), std::size(kOptions), kOptions, values);
   if (status.code() != kCompileError) return status;
   const std::string log = absl::StrCat(ValidUtf8(errors.c_str()), "\n", status.message(), "\n");
   program.compiled.mutable_log()->append(log);

@@ -17,6 +17,9 @@ struct CudaProgram {
   std::string cubin;
   // For the cases that leave nothing behind in it.
   CudaHandle module = nullptr;
+
+  // What the driver loads.
+  const char* Image() const { return (cubin.empty() ? compiled.ptx() : cubin).c_str(); }
 };
 
 // Compiles each of a bundle's programs once per batch, however many runners the batch takes.

@@ -1,10 +1,10 @@
 #include "agent/runner/cuda/cuda_timer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <new>
 
 #include "absl/cleanup/cleanup.h"
-#include "agent/common/sampling.h"
 #include "base/quantile.h"
 
 namespace gpufarm {
@@ -87,9 +87,8 @@ absl::Status CudaTimer::FlushCaches() {
                       1, 0, nullptr, arguments, nullptr);
 }
 
-absl::StatusOr<std::vector<double>> CudaTimer::Time(int count,
-                                                    const std::function<absl::Status()>& prime,
-                                                    const std::function<absl::Status()>& launch) {
+absl::StatusOr<std::vector<double>> CudaTimer::Time(int count, const DeviceWork& prime,
+                                                    const DeviceWork& launch) {
   if (!event_cost_ns_) {
     ASSIGN_OR_RETURN(const std::vector<double> costs,
                      TimeBetweenEvents(
@@ -101,9 +100,8 @@ absl::StatusOr<std::vector<double>> CudaTimer::Time(int count,
   return samples;
 }
 
-absl::StatusOr<std::vector<double>> CudaTimer::TimeBetweenEvents(
-    int count, const std::function<absl::Status()>& prime,
-    const std::function<absl::Status()>& launch) {
+absl::StatusOr<std::vector<double>> CudaTimer::TimeBetweenEvents(int count, const DeviceWork& prime,
+                                                                 const DeviceWork& launch) {
   while (events_.size() < 2 * static_cast<size_t>(count)) {
     RETURN_IF_ERROR(cuda_.create_event(&events_.emplace_back(), 0));
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <optional>
 #include <vector>
 
@@ -22,14 +21,13 @@ class CudaTimer {
   // Times `launch` between two events, `count` times. The GPU waits at a gate until the whole round
   // is queued, so it never waits for the host, and the cost of the events is measured and taken
   // off.
-  absl::StatusOr<std::vector<double>> Time(int count, const std::function<absl::Status()>& prime,
-                                           const std::function<absl::Status()>& launch);
+  absl::StatusOr<std::vector<double>> Time(int count, const DeviceWork& prime,
+                                           const DeviceWork& launch);
 
  private:
   // The same, without taking anything off.
-  absl::StatusOr<std::vector<double>> TimeBetweenEvents(
-      int count, const std::function<absl::Status()>& prime,
-      const std::function<absl::Status()>& launch);
+  absl::StatusOr<std::vector<double>> TimeBetweenEvents(int count, const DeviceWork& prime,
+                                                        const DeviceWork& launch);
 
   const CudaDriver& cuda_;
   const v1::Device& device_;

@@ -77,6 +77,17 @@ TEST_F(CudaProgram, WithHundredsOfKernelsHasItsLongestCounted) {
   EXPECT_THAT(ProfilerCalls(), SizeIs(1 + kMostLonePasses));
 }
 
+TEST_F(CudaProgram, GivesTheProfilerOnlyNamesOfCounters) {
+  InstallHopper();
+  Write("launches", "k 1 1000\n");
+  Batch batch = BatchOfSuite("[[program]]\nname = 'app'\ncommand = ['cuda_program']");
+  batch.options.add_counters("launch__grid_size");
+  batch.options.add_counters("launch__x,regex:all");
+  Measure(batch);
+  EXPECT_THAT(ProfilerCalls(), ElementsAre(AllOf(HasSubstr("launch__grid_size"),
+                                                 testing::Not(HasSubstr("regex:all")))));
+}
+
 TEST_F(CudaProgram, KeepsItsTimesWhenNcuIsRefused) {
   InstallHopper();
   Set("STAND_IN_FAULT", "permission");

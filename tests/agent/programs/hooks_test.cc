@@ -159,6 +159,7 @@ TEST_F(Hooks, ACoolDownEndsAtItsTemperatureOrItsLimit) {
 TEST_F(Hooks, AnUnknownOneIsRefusedWithTheChoices) {
   EXPECT_THAT(ParseHook("jetson-clocks"), IsBadInput("devfreq, jetson_clocks, nvidia-smi"));
   EXPECT_THAT(ParseHook("/no/such/script"), IsBadInput("cannot be run"));
+  EXPECT_THAT(ParseHook(host_.path()), IsBadInput("cannot be run"));
 }
 
 // The real agent with the operator's own hook, killed during a job.

@@ -108,6 +108,25 @@ TEST_F(OpenClProgram, ThatOpensAMaliDriverIsCountedByFdinfo) {
   EXPECT_EQ(bump.native().at("drm-cycles-vertex-tiler"), 4000);
 }
 
+TEST_F(OpenClProgram, IsSeenByAnAgentWithASpaceInItsPath) {
+  Link("my tools/bin/gpufarm-runner", ProgramPath("gpufarm-runner"));
+  Link("my tools/lib", ProgramPath("../lib"));
+  runner_ = host_.path() / "my tools/bin/gpufarm-runner";
+  EXPECT_EQ(RunLine("opencl_program k.cl fill:64:16:2")["app/fill"].launches(), 2);
+}
+
+TEST_F(OpenClProgram, IsSeenWhenTmpdirIsRelative) {
+  Set("TMPDIR", fs::relative(Write("tmp/.keep", "").parent_path()));
+  EXPECT_EQ(RunLine("opencl_program k.cl fill:64:16:2")["app/fill"].launches(), 2);
+}
+
+TEST_F(OpenClProgram, IsNotGivenAModelWhoseNameOnlyStartsAlike) {
+  BecomeMali();
+  const v1::Measurement whole =
+      RunLine("STAND_IN_MALI=Mali-G760 opencl_program_on_mali k.cl fill:64:16:1")["app"];
+  EXPECT_THAT(whole.notes(), ElementsAre(HasSubstr("does not have the Mali-G76")));
+}
+
 TEST_F(OpenClProgram, WhoseLibraryLacksTheDeviceIsToldSo) {
   BecomeMali();
   const v1::Measurement whole = RunLine("opencl_program k.cl fill:64:16:1")["app"];

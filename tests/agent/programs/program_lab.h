@@ -30,7 +30,7 @@ class ProgramLab : public Lab {
 
   // All cases of the suite, on the first device of a board with `policy_`.
   Batch BatchOfSuite(const std::string& suite) {
-    board_ = LocalBoard(ProgramPath("gpufarm-runner"), policy_);
+    board_ = LocalBoard(runner_, policy_);
     Batch batch{Devices().at(0), Pack(suite), {}, {}};
     for (int i = ReadBundle(batch.bundle_file)->cases_size(); i > 0; --i) {
       batch.cases.push_back(batch.cases.size());
@@ -58,6 +58,7 @@ class ProgramLab : public Lab {
     return LogOf(RunApp("api = 'none'\ncommand = '''" + line + " '''")["app"]);
   }
 
+  fs::path runner_ = ProgramPath("gpufarm-runner");
   JobPolicy policy_;
 };
 
