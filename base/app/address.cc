@@ -18,7 +18,8 @@ bool Address::loopback() const {
 absl::StatusOr<Address> ParseAddress(absl::string_view text) {
   const size_t colon = text.rfind(':');
   Address address{std::string(text.substr(0, colon))};
-  if (colon == absl::string_view::npos || colon == 0 || absl::StrContains(text, '/') ||
+  if (colon == absl::string_view::npos || colon == 0 ||
+      text.find_first_of("/ \t\r\n") != absl::string_view::npos ||
       !absl::SimpleAtoi(text.substr(colon + 1), &address.port) || address.port < 0 ||
       address.port > 65535) {
     return BadInput("the address '", text, "' should be HOST:PORT");

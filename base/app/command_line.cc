@@ -1,14 +1,20 @@
 #include "base/app/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <csignal>
 #include <iostream>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "base/app/config_file.h"
+#include "base/app/table.h"
 #include "base/app/terminal.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -18,6 +24,41 @@ namespace {
 
 constexpr absl::string_view kGatePayload = "gpufarm/gate";
 constexpr absl::string_view kExamplesHeading = "Examples:\n  ";
+
+// CLI11 would split the argument "[1,2]" into 1 and 2. It gets it with this in front.
+constexpr absl::string_view kGuardedBracket = "\x1f[";
+
+std::vector<std::string> GuardedWordsLastFirst(int argc, char** argv) {
+  std::vector<std::string> words;
+  for (int i = argc - 1; i > 0; --i)
+    words.push_back(argv[i][0] == '[' ? absl::StrCat(kGuardedBracket, argv[i] + 1) : argv[i]);
+  return words;
+}
+
+std::string Unguarded(std::string word) {
+  if (absl::StartsWith(word, kGuardedBracket)) word.erase(0, 1);
+  return word;
+}
+
+// CLI11 would read "010" as eight, and let "nan" through any range.
+template <typename Number>
+std::string CheckedNumber(const std::string& text) {
+  if constexpr (std::is_integral_v<Number>) {
+    if (int64_t whole = 0; absl::SimpleAtoi(text, &whole)) return absl::StrCat(whole);
+    throw CLI::ValidationError("'" + text + "' is not a whole number");
+  } else {
+    if (double real = 0; absl::SimpleAtod(text, &real) && std::isfinite(real))
+      return std::string(absl::StripAsciiWhitespace(text));
+    throw CLI::ValidationError("'" + text + "' is not a number");
+  }
+}
+
+// An error may quote a file, whose control characters must not reach the terminal.
+std::string PrintableLines(absl::string_view text) {
+  return absl::StrJoin(
+      absl::StrSplit(text, '\n'), "\n",
+      [](std::string* lines, absl::string_view line) { *lines += Printable(line); });
+}
 
 int ExitStatusOf(const absl::Status& status) {
   if (status.ok()) return 0;
@@ -66,7 +107,7 @@ std::string DescribeUsageError(const CLI::App* app, const CLI::Error& error) {
     for (const CommandOutline::Option& option : outline.options) {
       if (!option.positional) known.push_back(option.names.front());
     }
-    problem = absl::StrCat("unexpected argument '", extra[0], "'",
+    problem = absl::StrCat("unexpected argument '", Unguarded(extra[0]), "'",
                            DidYouMean(extra[0].substr(0, extra[0].find('=')), known));
   }
   return absl::StrCat(path, ": ", problem, "\nSee '", path, " --help'.\n");
@@ -110,7 +151,12 @@ CommandOption& CommandOption::OneOf(const std::vector<std::string>& choices) {
 }
 
 CommandOption& CommandOption::Between(double least, double most) {
-  option_->check(CLI::Range(least, most).description(""));
+  option_->check([least, most](const std::string& text) {
+    double value = 0;
+    if (absl::SimpleAtod(text, &value) && least <= value && value <= most) return std::string();
+    return absl::StrCat(text, " is not in the range ", FormatCount(least), " to ",
+                        FormatCount(most));
+  });
   return *this;
 }
 
@@ -121,11 +167,16 @@ CommandOption& CommandOption::FromEnvironment(const std::string& variable) {
 
 CommandOption& CommandOption::Shown(const std::string& placeholder) {
   option_->type_name(placeholder);
+  // As from a script whose variable is not set.
+  if (placeholder == "FOLDER" || placeholder == "DIR")
+    option_->check(
+        [](const std::string& path) { return path.empty() ? "it names no folder" : ""; });
   return *this;
 }
 
 CommandOption& CommandOption::CommaSeparated() {
-  option_->delimiter(',');
+  option_->delimiter(',')->transform(
+      [](const std::string& item) { return std::string(absl::StripAsciiWhitespace(item)); });
   return *this;
 }
 
@@ -137,6 +188,8 @@ Command Command::Subcommand(const std::string& name, const std::string& summary,
 template <typename T>
 CommandOption Command::Option(const std::string& names, T& value, const std::string& help) {
   CLI::Option* option = app_->add_option(names, value, help);
+  if constexpr (std::is_arithmetic_v<T>) option->transform(CheckedNumber<T>);
+  option->transform(Unguarded);
   if (value != T{}) option->capture_default_str();
   if (option->nonpositional()) {
     option->allow_extra_args(false);
@@ -198,7 +251,7 @@ int RunCommandLine(const std::string& program, const std::string& summary,
   Command root(&app, &chosen);
   define(root);
   try {
-    app.parse(argc, argv);
+    app.parse(GuardedWordsLastFirst(argc, argv));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
@@ -211,7 +264,7 @@ int RunCommandLine(const std::string& program, const std::string& summary,
     if (OutputHasNoReader()) return 128 + SIGPIPE;
     status.Update(absl::UnavailableError("cannot write to standard output"));
   }
-  if (!status.ok()) std::cerr << program << ": " << status.message() << "\n";
+  if (!status.ok()) std::cerr << program << ": " << PrintableLines(status.message()) << "\n";
   return ExitStatusOf(status);
 }
 

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
 
@@ -14,11 +15,18 @@ namespace {
 constexpr uint64_t kMaxConfigBytes = 1 << 20;
 
 absl::Status AddConfigValue(const toml::node& node, ConfigEntry& entry) {
-  if (!node.is_value())
-    return BadInput(entry.place, ": '", entry.flag, "' should be a plain value");
+  if (!node.is_value()) {
+    return BadInput(entry.place, ": '", entry.flag, "' should be a text, a number, true, false or ",
+                    "a list of those; the file has no sections or tables");
+  }
   std::ostringstream printed;
   node.visit([&](const auto& value) { printed << value; });
-  entry.values.push_back(node.value_exact<std::string>().value_or(printed.str()));
+  std::string value = node.is_integer() ? absl::StrCat(node.as_integer()->get())
+                                        : node.value_exact<std::string>().value_or(printed.str());
+  if (absl::StartsWith(value, "~/"))
+    return BadInput(entry.place, ": only a shell expands the ~ of ", value,
+                    "; give the whole path");
+  entry.values.push_back(std::move(value));
   return absl::OkStatus();
 }
 

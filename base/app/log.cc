@@ -38,7 +38,7 @@ void LogAsJson() {
 }
 
 void LogLine(LogLevel level, absl::string_view message, const LogFields& fields) {
-  std::string line = log_as_json ? JsonMember("message", message) : std::string(message);
+  std::string line = log_as_json ? JsonMember("message", message) : Printable(message);
   for (const auto& [name, value] : fields)
     line += log_as_json ? JsonMember(name, value) : absl::StrCat(" ", name, "=", Printable(value));
   Logger().log(level == LogLevel::kInfo      ? spdlog::level::info

@@ -1,5 +1,6 @@
 #include "base/app/man_pages.h"
 
+#include <map>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -91,18 +92,14 @@ struct ManPagesFlags {
 
 absl::Status WriteManPages(const ManPagesFlags& flags) {
   RETURN_IF_ERROR(MakeFolders(flags.folder));
-  for (const auto& [file, page] : ManPages(flags.command->ProgramOutline()))
+  std::map<std::string, std::string> pages;
+  AddManPages(flags.command->ProgramOutline(), {}, pages);
+  for (const auto& [file, page] : pages)
     RETURN_IF_ERROR(WriteFile(fs::path(flags.folder) / file, page));
   return absl::OkStatus();
 }
 
 }  // namespace
-
-std::map<std::string, std::string> ManPages(const CommandOutline& program) {
-  std::map<std::string, std::string> pages;
-  AddManPages(program, {}, pages);
-  return pages;
-}
 
 void DefineManPagesCommand(Command& root) {
   Command command = root.Subcommand("man-pages", "Write a man page for each command", "");

@@ -50,6 +50,8 @@ TEST_F(AgentCommands, MeasureRefusesWhatIsNotThereAndSaysWhatIs) {
       {{"measure", bundle, "-p", "nvprof"}, "choose from: cupti, ncu, none"},
       {{"measure", bundle, "-k", "add_on"}, "did you mean add_one"},
       {{"measure", SourcePath("tests/agent/fixtures/native.toml")}, "gpufarm pack"},
+      {{"measure", bundle, "--pass-env", "A=1"}, "set A in the agent's own"},
+      {{"restore", "--data", ""}, "names no folder"},
       {{"doctor", "-d", "cuda7"}, "no device 'cuda7'"}};
   for (const auto& [words, hint] : mistakes) {
     const Completed done = Agent(words);
