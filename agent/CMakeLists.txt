@@ -2,8 +2,16 @@
 gpufarm_library(gpufarm_agent_common FOLDERS common USES gpufarm_proto)
 set_source_files_properties(common/machine_code.cc PROPERTIES COMPILE_DEFINITIONS XXH_INLINE_ALL)
 
-gpufarm_program(gpufarm-runner FOLDERS runner runner/cuda runner/opencl runner/soc warden
-  USES gpufarm_agent_common gpufarm_kernels)
+gpufarm_library(gpufarm_warden FOLDERS warden OWN_FLAGS)
+add_executable(gpufarm-warden)
+gpufarm_set_up_source_target(gpufarm-warden FOLDERS warden/program OWN_FLAGS USES gpufarm_warden)
+set_target_properties(gpufarm-warden PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gpufarm)
+target_link_options(gpufarm-warden PRIVATE -static-libstdc++ -static-libgcc)
+gpufarm_ship(gpufarm-warden lib/gpufarm)
+
+gpufarm_program(gpufarm-runner FOLDERS runner runner/cuda runner/opencl runner/soc
+  USES gpufarm_agent_common gpufarm_kernels gpufarm_warden)
 
 gpufarm_library(gpufarm_board SOURCES board.h board_flags.cc board_flags.h board_wrapper.h local_board.cc
   FOLDERS batch confinement discovery doctor hooks profilers profilers/cuda_profile profilers/cupti
@@ -18,4 +26,4 @@ gpufarm_preloaded_library(gpufarm-interposer FOLDERS interposer
 
 add_subdirectory(daemon)
 gpufarm_program(gpufarm-agent SOURCES main.cc FOLDERS commands USES gpufarm_board gpufarm_daemon)
-add_dependencies(gpufarm-agent gpufarm-runner gpufarm-interposer)
+add_dependencies(gpufarm-agent gpufarm-runner gpufarm-interposer gpufarm-warden)

@@ -13,10 +13,13 @@
 #include "absl/strings/str_split.h"
 #include "agent/common/system_files.h"
 #include "agent/warden/warden.h"
+#include "base/own_library.h"
 #include "base/status.h"
 
 namespace gpufarm {
 namespace {
+
+static_assert(kDeviceLockDescriptor == kInheritedDescriptor);
 
 constexpr uint64_t kDefaultJobProcesses = 4096;
 constexpr uint64_t kDefaultJobFileBytes = uint64_t{64} << 30;
@@ -57,7 +60,7 @@ std::string ReadStretch(const Descriptor& file, off_t from, size_t bytes) {
 
 }  // namespace
 
-absl::StatusOr<Confinement> Confinement::Make(const fs::path& warden, JobPolicy policy) {
+absl::StatusOr<Confinement> Confinement::Make(const fs::path& runner, JobPolicy policy) {
   Confinement made;
   if (!policy.user.empty()) {
     passwd entry{};
@@ -71,7 +74,8 @@ absl::StatusOr<Confinement> Confinement::Make(const fs::path& warden, JobPolicy 
   if (policy.memory_bytes == 0) policy.memory_bytes = DefaultJobMemory();
   if (policy.processes == 0) policy.processes = kDefaultJobProcesses;
   if (policy.file_bytes == 0) policy.file_bytes = kDefaultJobFileBytes;
-  made.warden_ = warden;
+  made.runner_ = runner;
+  made.warden_ = FindOwnLibrary("gpufarm-warden", runner).value_or(runner);
   made.policy_ = std::move(policy);
   return made;
 }
@@ -138,7 +142,7 @@ absl::StatusOr<std::vector<std::string>> Confinement::PathsInSight() const {
                           if [ -f "$p" ] && [ -r "$p" ]; then echo "$p"; fi
                           if [ -d "$p" ] && [ -n "$(ls -A "$p")" ]; then echo "$p"; fi
                         done)sh",
-                   warden_}};
+                   runner_}};
   look.words.insert(look.words.end(), policy_.hidden.begin(), policy_.hidden.end());
   ASSIGN_OR_RETURN(const Completed seen, RunProgram(Wrap(look, Needs()), absl::Minutes(1)));
   if (!seen.exit.ok())

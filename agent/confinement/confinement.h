@@ -18,7 +18,7 @@ class Confinement {
  public:
   Confinement() = default;
   // Bad input if the policy's user does not exist, or if this process cannot become it.
-  static absl::StatusOr<Confinement> Make(const fs::path& warden, JobPolicy policy);
+  static absl::StatusOr<Confinement> Make(const fs::path& runner, JobPolicy policy);
 
   // The same, for the jobs of one GPU.
   Confinement On(const v1::FoundDevice& gpu) const;
@@ -48,6 +48,7 @@ class Confinement {
   const JobPolicy& policy() const { return policy_; }
 
  private:
+  fs::path runner_;
   fs::path warden_;
   JobPolicy policy_;
   std::optional<std::pair<uid_t, gid_t>> owner_;

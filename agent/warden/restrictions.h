@@ -1,12 +1,12 @@
 #pragma once
 
-#include "absl/status/status.h"
 #include "agent/warden/warden.h"
 
 namespace gpufarm {
 
-// Takes from this process, for good, all that the orders do not leave to a job. Paths are hidden
-// only where the system gives it a mount namespace. It must have one thread.
-absl::Status RestrictThisProcess(const WardenOrders& orders);
+// Takes from this process, for good, all that the orders do not leave to a job, and enters the
+// job's folder. Paths are hidden only where the system gives it a mount namespace. It must have one
+// thread. Throws std::runtime_error, as the warden does without Abseil and its statuses.
+void RestrictThisProcess(const WardenOrders& orders);
 
 }  // namespace gpufarm

@@ -10,13 +10,10 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
-#include <optional>
+#include <filesystem>
+#include <fstream>
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
-#include "agent/common/system_files.h"
 #include "agent/warden/restrictions.h"
-#include "base/subprocess.h"
 
 namespace gpufarm {
 namespace {
@@ -25,9 +22,9 @@ namespace {
 WardenOrders ReadWardenOrders(char**& words) {
   WardenOrders orders;
   for (; *words != nullptr && std::strcmp(*words, "--") != 0; ++words) {
-    const std::pair<std::string, std::string> order =
-        absl::StrSplit(*words, absl::MaxSplits('=', 1));
-    const auto& [key, value] = order;
+    const std::string order = *words;
+    const std::string key = order.substr(0, order.find('='));
+    const std::string value = order.substr(order.find('=') + 1);
     const uint64_t number = std::strtoull(value.c_str(), nullptr, 10);
     if (key == "agent") orders.agent_pid = static_cast<int>(number);
     if (key == "report") orders.report = value;
@@ -56,25 +53,32 @@ void SetJobEnvironment(const WardenOrders& orders) {
   for (const std::string& entry : entries) putenv(strdup(entry.c_str()));
 }
 
+// The processes or descriptors in a folder of /proc.
+std::vector<int> NumberedEntries(const char* folder) {
+  std::vector<int> numbers;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (const int number = std::atoi(entry->path().filename().c_str())) numbers.push_back(number);
+  }
+  return numbers;
+}
+
 // Any library of the agent may have left one open.
 void CloseStrayDescriptors() {
-  for (const fs::path& entry : Entries("/proc/self/fd")) {
-    int fd = 0;
-    if (absl::SimpleAtoi(entry.filename().string(), &fd) && fd > kInheritedDescriptor) close(fd);
+  for (const int fd : NumberedEntries("/proc/self/fd")) {
+    if (fd > kDeviceLockDescriptor) close(fd);
   }
 }
 
 [[noreturn]] void BecomeJob(const WardenOrders& orders, char** program, pid_t warden, int report) {
   // A group of its own, and no way to the operator's terminal.
   setsid();
-  absl::Status status = RestrictThisProcess(orders);
-  if (status.ok() && !orders.folder.empty() && chdir(orders.folder.c_str()) != 0) {
-    status = absl::ErrnoToStatus(errno, "entering " + orders.folder);
-  }
-  if (!status.ok()) {
-    const std::string why = absl::StrCat("cannot confine the job: ", status.message());
-    dprintf(report, "fault %s\n", why.c_str());
-    std::fprintf(stderr, "%s\n", why.c_str());
+  try {
+    RestrictThisProcess(orders);
+  } catch (const std::runtime_error& fault) {
+    dprintf(report, "fault cannot confine the job: %s\n", fault.what());
+    std::fprintf(stderr, "cannot confine the job: %s\n", fault.what());
     _exit(kWardenFault);
   }
   // Only now, as a change of user clears it.
@@ -103,11 +107,10 @@ void AwaitJob(pid_t job, const sigset_t& signals) {
 }
 
 void KillOwnChildren() {
-  for (const fs::path& process : Entries("/proc")) {
-    pid_t pid = 0;
-    if (!absl::SimpleAtoi(process.filename().string(), &pid)) continue;
+  for (const pid_t pid : NumberedEntries("/proc")) {
     // "PID (NAME) STATE PARENT", where the name may hold anything.
-    const std::string stat = ReadAttribute(process / "stat");
+    std::string stat;
+    std::getline(std::ifstream("/proc/" + std::to_string(pid) + "/stat"), stat, '\0');
     pid_t parent = 0;
     if (std::sscanf(stat.c_str() + (stat.rfind(')') + 1), " %*c %d", &parent) != 1) continue;
     if (parent != getpid()) continue;
@@ -145,13 +148,13 @@ int RunWarden(char** words) {
   if (*words == nullptr || getppid() != orders.agent_pid) return kWardenFault;
 
   CloseStrayDescriptors();
-  const Descriptor report(open(orders.report.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+  const int report = open(orders.report.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC);
   const auto start = std::chrono::steady_clock::now();
   const pid_t warden = getpid();
   const pid_t job = fork();
-  if (job == 0) BecomeJob(orders, words, warden, report.get());
+  if (job == 0) BecomeJob(orders, words, warden, report);
   if (job < 0) {
-    dprintf(report.get(), "fault cannot start a process: %s\n", std::strerror(errno));
+    dprintf(report, "fault cannot start a process: %s\n", std::strerror(errno));
     return kWardenFault;
   }
   // Its environment is the agent's, which the job is not to read.
@@ -159,7 +162,7 @@ int RunWarden(char** words) {
   AwaitJob(job, signals);
   const std::chrono::duration<double, std::nano> ran = std::chrono::steady_clock::now() - start;
   const int state = EndDescendants(job);
-  dprintf(report.get(), "ran %.0f\n", ran.count());
+  dprintf(report, "ran %.0f\n", ran.count());
 
   if (WIFSIGNALED(state)) {
     std::signal(WTERMSIG(state), SIG_DFL);

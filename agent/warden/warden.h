@@ -6,9 +6,12 @@
 
 namespace gpufarm {
 
-// Every job's program is started by a warden: a gpufarm-runner that confines it, and that ends all
-// its descendants when it ends, when the warden gets SIGTERM, or when the agent dies. The command
-// line is `gpufarm-runner --warden KEY=VALUE... -- PROGRAM...`, which Confinement writes.
+// Every job's program is started by a warden, which confines it, and ends all its descendants when
+// it ends, when the warden gets SIGTERM, or when the agent dies. The command line is
+// `gpufarm-warden --warden KEY=VALUE... -- PROGRAM...`, which Confinement writes.
+//
+// This folder uses no library but the system's, as loading more costs more than a small job does.
+// The runner takes the same command line, so that bin/ can be carried to a host alone.
 struct WardenOrders {
   int agent_pid = 0;
   // A pipe that is told "fault WHY" if the job cannot be confined, and "ran NANOSECONDS".
@@ -30,6 +33,8 @@ struct WardenOrders {
 };
 
 inline constexpr const char* kWardenFlag = "--warden";
+// The one descriptor above standard error that the job inherits.
+inline constexpr int kDeviceLockDescriptor = 3;
 // The exit status of a job that could not be confined, and so was not started.
 inline constexpr int kWardenFault = 125;
 
