@@ -178,6 +178,8 @@ NvmlSensors::NvmlSensors(const std::string& uuid) {
     return;
   }
   if (!TheNvml()->parent(instance_, &gpu_).ok()) gpu_ = instance_;
+  if (unsigned mhz = 0; TheNvml()->max_clock_mhz(gpu_, kSmClock, &mhz).ok())
+    max_clock_hz_ = mhz * kHzPerMhz;
   const ClientList clients = ComputeClients(instance_).value_or(ClientList());
   earlier_clients_ = clients.pids;
   earlier_unlisted_bytes_ = BytesOfUnlistedClients(instance_, clients);
@@ -209,9 +211,7 @@ v1::Conditions NvmlSensors::Sense() const {
       if ((reasons & mask) != 0) conditions.add_throttle_reasons(name);
     }
   }
-  if (nvml.max_clock_mhz(gpu_, kSmClock, &value).ok()) {
-    conditions.set_max_clock_hz(value * kHzPerMhz);
-  }
+  if (max_clock_hz_) conditions.set_max_clock_hz(*max_clock_hz_);
   if (nvml.clock_mhz(gpu_, kMemoryClock, &value).ok()) {
     conditions.set_memory_clock_hz(value * kHzPerMhz);
   }

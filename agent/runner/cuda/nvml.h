@@ -33,6 +33,8 @@ class NvmlSensors {
   // They differ for a MIG instance, whose clocks are its GPU's.
   void* instance_ = nullptr;
   void* gpu_ = nullptr;
+  // Asked for once: it takes longer than all the other readings together.
+  std::optional<double> max_clock_hz_;
   std::vector<unsigned> earlier_clients_;
   double earlier_unlisted_bytes_ = 0;
   std::optional<unsigned> own_pid_;
