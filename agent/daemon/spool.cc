@@ -27,7 +27,7 @@ absl::StatusOr<std::unique_ptr<Spool>> Spool::Open(const fs::path& folder, uint6
     // Half written when an earlier agent died.
     if (file.stem().extension() == ".report") fs::remove(file, ignored);
     if (!absl::SimpleAtoi(file.stem().string(), &number)) continue;
-    spool->next_number_ = std::max(spool->next_number_, number + 1);
+    spool->next_number_ = std::max(spool->next_number_.load(), number + 1);
     if (file.extension() != ".report") continue;
     const v1::Report report = ReadReport(file).value_or(v1::Report());
     spool->bytes_ +=
@@ -47,9 +47,10 @@ absl::StatusOr<std::unique_ptr<Spool>> Spool::Open(const fs::path& folder, uint6
 
 void Spool::Add(const v1::Report& report) {
   const std::string bytes = report.SerializeAsString();
-  const std::lock_guard lock(mutex_);
   fs::path file = folder_ / absl::StrCat(absl::Dec(next_number_++, absl::kZeroPad20), ".report");
+  // Before the lock, so that no device waits for another's write to reach the disk.
   const absl::Status written = WriteFile(file, bytes, fs::perms{0600});
+  const std::lock_guard lock(mutex_);
   entries_.push_back({std::move(file), report.attempt(), bytes.size()});
   bytes_ += bytes.size();
   if (written.ok()) return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -54,11 +55,11 @@ class Spool {
 
   const fs::path folder_;
   const uint64_t most_bytes_;
+  std::atomic<uint64_t> next_number_ = 0;
   mutable std::mutex mutex_;
   std::deque<Entry> entries_;
   uint64_t bytes_ = 0;
   size_t unwritten_ = 0;
-  uint64_t next_number_ = 0;
 };
 
 }  // namespace gpufarm
