@@ -25,10 +25,14 @@ api = "none"
 repeats = 1
 )";
 
+// By default it lets up to three seconds pass between looks at new jobs.
+constexpr const char* kQuickSlurm = "SchedulerParameters=batch_sched_delay=0";
+
 struct DispatchTimes {
   double median_start_ns = 0;
-  double all_jobs_ns = 0;
-  double all_findings_ns = 0;
+  // Until all the jobs have ended, if each is submitted alone and if they go in bulk.
+  double singly_ns = 0;
+  double in_bulk_ns = 0;
 };
 
 absl::StatusOr<double> StartOfOneJob(const RunningFarm& farm, const std::string& bundle,
@@ -47,7 +51,22 @@ absl::StatusOr<double> StartOfOneJob(const RunningFarm& farm, const std::string&
   return started - submitted;
 }
 
-// Each job is a run of its own, and it counts until its result is stored.
+// Submits a run for each of the selectors, and counts until the last has been analysed.
+absl::StatusOr<double> TimeRuns(const RunningFarm& farm, const std::string& bundle,
+                                const std::vector<std::string>& selectors) {
+  const absl::Time submitted = absl::Now();
+  std::vector<int64_t> runs;
+  for (const std::string& selector : selectors) {
+    ASSIGN_OR_RETURN(runs.emplace_back(), farm.Submit(bundle, selector));
+  }
+  // Each slot works in order, so its last run ends last.
+  for (size_t i = runs.size() - std::min<size_t>(runs.size(), kSlots); i < runs.size(); ++i)
+    RETURN_IF_ERROR(farm.Await(runs[i]));
+  const absl::Duration taken = absl::Now() - submitted;
+  for (const int64_t run_id : runs) RETURN_IF_ERROR(farm.Await(run_id));
+  return absl::ToDoubleNanoseconds(taken);
+}
+
 absl::StatusOr<DispatchTimes> TimeGpufarm() {
   const std::string slots = absl::StrJoin(std::vector<std::string>(kSlots, "basic"), " ");
   ASSIGN_OR_RETURN(const auto farm,
@@ -65,41 +84,43 @@ absl::StatusOr<DispatchTimes> TimeGpufarm() {
   }
   DispatchTimes times{MedianOf(starts)};
 
-  const absl::Time submitted = absl::Now();
-  std::vector<int64_t> runs;
+  std::vector<std::string> singly;
+  std::vector<std::string> in_bulk;
   for (int i = 0; i < kJobs; ++i) {
-    ASSIGN_OR_RETURN(runs.emplace_back(), farm->Submit(bundle, slot(i)));
+    singly.push_back(slot(i));
+    if (i % kSlots == 0) {
+      in_bulk.push_back(slot(i));
+    } else {
+      absl::StrAppend(&in_bulk.back(), "|", list.devices(i % kSlots).id());
+    }
   }
-  // Each slot works in order, so its last run ends last.
-  for (int i = kJobs - kSlots; i < kJobs; ++i)
-    RETURN_IF_ERROR(farm->Await(runs[i], v1::Progress::analysing));
-  times.all_jobs_ns = absl::ToDoubleNanoseconds(absl::Now() - submitted);
-  RETURN_IF_ERROR(farm->Await(runs.back()));
-  times.all_findings_ns = absl::ToDoubleNanoseconds(absl::Now() - submitted);
-  for (const int64_t run_id : runs) RETURN_IF_ERROR(farm->Await(run_id));
+  ASSIGN_OR_RETURN(times.singly_ns, TimeRuns(*farm, bundle, singly));
+  ASSIGN_OR_RETURN(times.in_bulk_ns, TimeRuns(*farm, bundle, in_bulk));
   return times;
 }
 
 absl::StatusOr<DispatchTimes> TimeSlurm() {
-  ASSIGN_OR_RETURN(const Completed done, RunProgram({{SourcePath("tests/deploy/with_slurm.sh"),
-                                                      SourcePath("tests/bench/slurm_peer.sh"),
-                                                      absl::StrCat(kStarts), absl::StrCat(kJobs)},
-                                                     {{"CPUS", absl::StrCat(kSlots)}}},
-                                                    absl::Minutes(10)));
+  ASSIGN_OR_RETURN(const Completed done,
+                   RunProgram({{SourcePath("tests/deploy/with_slurm.sh"),
+                                SourcePath("tests/bench/slurm_peer.sh"), absl::StrCat(kStarts),
+                                absl::StrCat(kJobs)},
+                               {{"CPUS", absl::StrCat(kSlots)}, {"SETTINGS", kQuickSlurm}}},
+                              absl::Minutes(10)));
   if (!done.exit.ok()) return absl::UnavailableError("Slurm: " + done.errors);
   std::vector<double> lines;
   for (const absl::string_view line : absl::StrSplit(done.output, '\n', absl::SkipEmpty()))
     lines.push_back(std::stod(std::string(line)));
-  const double all_jobs_ns = lines.back();
-  lines.pop_back();
-  return DispatchTimes{MedianOf(lines), all_jobs_ns};
+  return DispatchTimes{MedianOf(absl::MakeSpan(lines).first(kStarts)), lines.at(kStarts),
+                       lines.at(kStarts + 1)};
 }
 
 absl::Status MeasureDispatch(Scorecard& card) {
   const std::string start = "submit to start, against Slurm";
-  const std::string many = "300 trivial jobs on 32 slots, against Slurm";
+  const std::string singly = "300 trivial jobs on 32 slots: 300 runs, against 300 sbatch";
+  const std::string in_bulk = "300 trivial jobs on 32 slots: 10 runs, against one array";
   if (!FindOnPath("sbatch").ok()) {
-    for (const std::string& what : {start, many}) card.Skip(what, "Slurm is not installed");
+    for (const std::string& what : {start, singly, in_bulk})
+      card.Skip(what, "Slurm is not installed");
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const DispatchTimes own, TimeGpufarm());
@@ -109,8 +130,8 @@ absl::Status MeasureDispatch(Scorecard& card) {
                  FormatNanoseconds(ours) + " against " + FormatNanoseconds(theirs));
   };
   compare(start, own.median_start_ns, peer.median_start_ns, 20);
-  compare(many, own.all_jobs_ns, peer.all_jobs_ns, 5);
-  card.Note("until the last is analysed too", FormatNanoseconds(own.all_findings_ns));
+  compare(singly, own.singly_ns, peer.singly_ns, 5);
+  compare(in_bulk, own.in_bulk_ns, peer.in_bulk_ns, 5);
   return absl::OkStatus();
 }
 

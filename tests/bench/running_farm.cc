@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "absl/algorithm/container.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "kernels/bundle.h"
@@ -65,7 +66,8 @@ absl::Status RunningFarm::Await(int64_t run_id, v1::Progress::State state) const
   for (;; absl::SleepFor(absl::Milliseconds(20))) {
     ASSIGN_OR_RETURN(const v1::Run run, client_->Call(kGetRun, RunNumber(run_id)));
     if (run.state() < state) continue;
-    if (run.state() <= v1::Progress::done && run.jobs(0).cases_failed() == 0)
+    const auto went_well = [](const v1::Job& job) { return job.cases_failed() == 0; };
+    if (run.state() <= v1::Progress::done && absl::c_all_of(run.jobs(), went_well))
       return absl::OkStatus();
     return absl::UnavailableError("a run went wrong: " + ToJson(run));
   }

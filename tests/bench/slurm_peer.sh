@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: slurm_peer.sh STARTS JOBS, beside an idle Slurm.
-# Prints nanoseconds: for each of STARTS jobs from its submission to its start, and last for an array
-# of JOBS trivial ones from its submission to its end. Slurm's clock starts when sbatch has returned.
+# Prints nanoseconds: for each of STARTS jobs from its submission to its start; then for JOBS trivial
+# ones from the first submission to the last end, with an sbatch each, and as one array. Slurm's clock
+# starts when the first sbatch has returned.
 set -euo pipefail
 cd "$(mktemp -d)"
 trap 'rm -r "$PWD"' EXIT
@@ -19,7 +20,15 @@ for ((i = 0; i < $1; ++i)); do
   echo $(($(cat started) - submitted))
 done
 
-sbatch --quiet --array "1-$2" --output 'ended-%a' --wrap 'date +%s%N'
-submitted=$(date +%s%N)
-await_empty_queue
-echo $(($(sort -n ended-* | tail -n 1) - submitted))
+# time_jobs SUBMISSIONS SBATCH_ARG...
+time_jobs() {
+  for ((i = 0; i < $1; ++i)); do
+    sbatch --quiet "${@:2}" --output 'ended-%j' --wrap 'date +%s%N'
+    ((i > 0)) || submitted=$(date +%s%N)
+  done
+  await_empty_queue
+  echo $(($(sort -n ended-* | tail -n 1) - submitted))
+}
+
+time_jobs "$2"
+time_jobs 1 --array "1-$2"
