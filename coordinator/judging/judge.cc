@@ -7,7 +7,8 @@
 #include "base/status.h"
 #include "coordinator/judging/evidence.h"
 #include "model/predict.h"
-#include "store/results/results.h"
+#include "store/queries/result_query.h"
+#include "store/sql/batches.h"
 
 namespace gpufarm {
 namespace {
@@ -16,8 +17,11 @@ constexpr int kAnalysisTries = 3;
 
 }  // namespace
 
-Judge::Judge(Farm& farm, Forecaster& forecaster, std::function<void()> on_judged)
-    : farm_(farm), forecaster_(forecaster), on_judged_(std::move(on_judged)), name_(RandomHex(8)) {}
+Judge::Judge(Farm& farm, Forecaster& forecaster, std::function<void()> on_awaited)
+    : farm_(farm),
+      forecaster_(forecaster),
+      on_awaited_(std::move(on_awaited)),
+      name_(RandomHex(8)) {}
 
 void Judge::Work(const StopFlag& stop) {
   // On Linux this is the thread's alone. Findings can wait for the processor; idle GPUs cannot.
@@ -26,11 +30,7 @@ void Judge::Work(const StopFlag& stop) {
   while (!stop.stopped()) {
     const absl::StatusOr<bool> judged = JudgeNext(stop);
     if (!judged.ok()) LogWarning("analysis: ", judged.status().message());
-    if (judged.value_or(false)) {
-      on_judged_();
-    } else {
-      doorbell_.WaitFor(farm_.settings.heartbeat);
-    }
+    if (!judged.value_or(false)) doorbell_.WaitFor(farm_.settings.heartbeat);
   }
 }
 
@@ -54,7 +54,10 @@ absl::StatusOr<bool> Judge::JudgeNext(const StopFlag& stop) {
                    }));
   if (!claim) return false;
   const auto finish = [&](const AnalysisOutcome& outcome) {
-    return database.Transact([&](Transaction& tx) { return FinishAnalysis(tx, *claim, outcome); });
+    absl::Status finished =
+        database.Transact([&](Transaction& tx) { return FinishAnalysis(tx, *claim, outcome); });
+    if (claim->awaited) on_awaited_();
+    return finished;
   };
 
   // Tries are counted when claiming, so that a run that crashes its judge is given up too.
@@ -79,6 +82,7 @@ absl::StatusOr<bool> Judge::JudgeNext(const StopFlag& stop) {
 
 absl::StatusOr<AnalysisOutcome> Judge::JudgeRun(int64_t run_id, const StopFlag& stop) {
   const auto load = [&](Transaction& tx) -> absl::StatusOr<RunEvidence> {
+    RETURN_IF_ERROR(PlanForKeys(tx));
     ASSIGN_OR_RETURN(std::vector<v1::Result> results, LoadResultsOfRun(tx, run_id));
     return GatherEvidence(farm_, tx, run_id, std::move(results));
   };

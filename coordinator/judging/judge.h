@@ -14,7 +14,8 @@ namespace gpufarm {
 // Works through the queue of runs to analyse, beside the judges of other coordinators.
 class Judge {
  public:
-  Judge(Farm& farm, Forecaster& forecaster, std::function<void()> on_judged);
+  // `on_awaited` follows the analysis of a run that an investigation may be waiting for.
+  Judge(Farm& farm, Forecaster& forecaster, std::function<void()> on_awaited);
 
   // Returns soon after `stop` and a Wake, leaving an unfinished run for another judge.
   void Work(const StopFlag& stop);
@@ -29,7 +30,7 @@ class Judge {
 
   Farm& farm_;
   Forecaster& forecaster_;
-  const std::function<void()> on_judged_;
+  const std::function<void()> on_awaited_;
   const std::string name_;
   Doorbell doorbell_;
 };

@@ -12,6 +12,7 @@
 #include "store/results/analyses.h"
 #include "store/results/results.h"
 #include "store/results/runs.h"
+#include "store/sql/batches.h"
 
 namespace gpufarm {
 namespace {
@@ -60,6 +61,7 @@ absl::StatusOr<v1::DeviceList> ListDevices(const Call& call,
 }
 
 absl::StatusOr<v1::Run> GetRun(const Call& call, const v1::RunRequest& request) {
+  RETURN_IF_ERROR(PlanForKeys(call.tx));
   return LoadRun(call.tx, request.id());
 }
 

@@ -6,6 +6,7 @@
 #include "store/fleet/queue.h"
 #include "store/fleet/trials.h"
 #include "store/results/analyses.h"
+#include "store/sql/batches.h"
 #include "store/watching/investigations.h"
 
 namespace gpufarm {
@@ -92,6 +93,8 @@ absl::StatusOr<v1::RunReply> OnceForKey(
 }
 
 absl::StatusOr<v1::RunReply> SubmitRun(const Call& call, const v1::SubmitRunRequest& request) {
+  // A gate searches for its baseline; all else goes by key.
+  if (request.baseline().empty()) RETURN_IF_ERROR(PlanForKeys(call.tx));
   return SubmitRunFrom(call, request, std::nullopt);
 }
 

@@ -156,11 +156,8 @@ absl::StatusOr<std::vector<int64_t>> ChangeDevices(Transaction& tx,
       SELECT id, agent_id FROM devices WHERE gpu IN (SELECT gpu FROM devices WHERE id = ANY($1))
       ORDER BY id FOR NO KEY UPDATE)sql",
                                              {device_ids}));
-  std::vector<int64_t> ids;
-  for (const Row& row : rows) {
-    ids.push_back(row.Integer(0));
-    RETURN_IF_ERROR(HintAgent(tx, row.Integer(1)));
-  }
+  std::vector<int64_t> ids = IntegersOf(rows, 0);
+  RETURN_IF_ERROR(HintAgents(tx, IntegersOf(rows, 1)));
   RETURN_IF_ERROR(ApplyAction(tx, ids, request, caller));
   return ids;
 }

@@ -91,11 +91,7 @@ absl::Status RegisterDevices(Transaction& tx, int64_t agent_id, const v1::Hello&
 }
 
 absl::StatusOr<std::vector<int64_t>> DevicesOfAgent(Transaction& tx, int64_t agent_id) {
-  ASSIGN_OR_RETURN(const Rows rows,
-                   tx.Query("SELECT id FROM devices WHERE agent_id = $1", {agent_id}));
-  std::vector<int64_t> ids;
-  for (const Row& row : rows) ids.push_back(row.Integer(0));
-  return ids;
+  return tx.QueryIntegers("SELECT id FROM devices WHERE agent_id = $1", {agent_id});
 }
 
 absl::StatusOr<int64_t> RegisterImportedDevice(Transaction& tx, v1::Device device) {

@@ -105,9 +105,7 @@ absl::StatusOr<std::map<int64_t, std::vector<v1::Lease>>> LeaseJobs(
   if (chosen.empty()) return leases;
   ASSIGN_OR_RETURN(const Rows started, tx.Query(kStartAttempts, chosen.Values({lease})));
 
-  std::vector<int64_t> device_ids;
-  for (const Row& row : started) device_ids.push_back(row.Integer(3));
-  ASSIGN_OR_RETURN(std::vector<v1::Device> devices, LoadDevices(tx, device_ids));
+  ASSIGN_OR_RETURN(std::vector<v1::Device> devices, LoadDevices(tx, IntegersOf(started, 3)));
   std::map<int64_t, v1::Device*> device_by_id;
   for (v1::Device& device : devices) device_by_id[device.id()] = &device;
 

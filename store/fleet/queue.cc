@@ -32,9 +32,7 @@ absl::Status HintAgentsOfDevices(Transaction& tx, const std::vector<int64_t>& de
                    tx.Query("SELECT (SELECT agent_id FROM devices WHERE id = device_id) "
                             "FROM unnest($1::bigint[]) device_id",
                             {device_ids}));
-  std::vector<int64_t> agent_ids;
-  for (const Row& row : rows) agent_ids.push_back(row.Integer(0));
-  return HintAgents(tx, agent_ids);
+  return HintAgents(tx, IntegersOf(rows));
 }
 
 absl::Status HintAgentOfDevice(Transaction& tx, int64_t device_id) {
@@ -106,14 +104,8 @@ absl::Status EndJobs(Transaction& tx, const std::vector<int64_t>& job_ids, const
       UPDATE jobs SET state = $2, error = $3, ended_at = now() WHERE id = ANY($1)
       RETURNING run_id, (SELECT agent_id FROM devices WHERE id = jobs.device_id))sql",
                                              {job_ids, state, error}));
-  std::vector<int64_t> run_ids;
-  std::vector<int64_t> agent_ids;
-  for (const Row& row : rows) {
-    run_ids.push_back(row.Integer(0));
-    agent_ids.push_back(row.Integer(1));
-  }
-  RETURN_IF_ERROR(HintAgents(tx, agent_ids));
-  return RequestPacedAnalyses(tx, run_ids);
+  RETURN_IF_ERROR(HintAgents(tx, IntegersOf(rows, 1)));
+  return RequestPacedAnalyses(tx, IntegersOf(rows, 0));
 }
 
 absl::Status EndJob(Transaction& tx, int64_t job_id, const char* state, const std::string& error) {
@@ -127,9 +119,7 @@ absl::Status CancelJobs(Transaction& tx, int64_t run_id) {
         SELECT q.job_id FROM jobs j JOIN queue q ON q.job_id = j.id WHERE j.run_id = $1
         ORDER BY q.job_id FOR UPDATE OF q)sql",
                                                {run_id}));
-    std::vector<int64_t> job_ids;
-    for (const Row& row : rows) job_ids.push_back(row.Integer(0));
-    RETURN_IF_ERROR(EndJobs(tx, job_ids, "cancelled", ""));
+    RETURN_IF_ERROR(EndJobs(tx, IntegersOf(rows), "cancelled", ""));
     ASSIGN_OR_RETURN(const int64_t open,
                      tx.QueryInteger("SELECT count(*) FROM jobs j JOIN queue q ON q.job_id = j.id "
                                      "WHERE j.run_id = $1",

@@ -11,9 +11,7 @@ absl::Status HintAgentsOfRun(Transaction& tx, int64_t run_id) {
   ASSIGN_OR_RETURN(
       const Rows jobs,
       tx.Query("SELECT device_id FROM jobs WHERE run_id = $1 AND state = 'queued'", {run_id}));
-  std::vector<int64_t> device_ids;
-  for (const Row& job : jobs) device_ids.push_back(job.Integer(0));
-  return HintAgentsOfDevices(tx, device_ids);
+  return HintAgentsOfDevices(tx, IntegersOf(jobs));
 }
 
 absl::Status StopJobsOnModel(Transaction& tx, int64_t run_id, const std::string& model,

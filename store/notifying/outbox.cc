@@ -29,12 +29,7 @@ absl::Status StopEarlierRepeats(Transaction& tx, const OutboxClaim& claim) {
 }  // namespace
 
 absl::StatusOr<std::vector<int64_t>> LoadAudience(Transaction& tx, const std::string& identity) {
-  ASSIGN_OR_RETURN(
-      const Rows rows,
-      tx.Query("SELECT channel_id FROM audiences WHERE alert_identity = $1", {identity}));
-  std::vector<int64_t> ids;
-  for (const Row& row : rows) ids.push_back(row.Integer(0));
-  return ids;
+  return tx.QueryIntegers("SELECT channel_id FROM audiences WHERE alert_identity = $1", {identity});
 }
 
 absl::Status JoinAudience(Transaction& tx, const std::string& identity, int64_t channel_id) {

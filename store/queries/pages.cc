@@ -13,13 +13,6 @@
 namespace gpufarm {
 namespace {
 
-absl::StatusOr<std::vector<int64_t>> IntegerColumn(const absl::StatusOr<Rows>& rows) {
-  if (!rows.ok()) return rows.status();
-  std::vector<int64_t> integers;
-  for (const Row& row : *rows) integers.push_back(row.Integer(0));
-  return integers;
-}
-
 absl::StatusOr<std::vector<std::string>> TextColumn(const absl::StatusOr<Rows>& rows) {
   if (!rows.ok()) return rows.status();
   std::vector<std::string> texts;
@@ -127,7 +120,7 @@ absl::StatusOr<std::vector<std::string>> LoadCaseLabels(Transaction& tx, int64_t
 
 absl::StatusOr<std::vector<int64_t>> FindResultsElsewhere(Transaction& tx, int64_t result_id) {
   // The "+ 0" keeps the planner to the run's results, and off the case's whole history.
-  return IntegerColumn(tx.Query(R"sql(
+  return tx.QueryIntegers(R"sql(
       WITH this AS MATERIALIZED (
         SELECT case_id, ARRAY(SELECT device_id FROM results
                               WHERE run_id = r.run_id AND case_id + 0 = r.case_id) AS devices
@@ -138,7 +131,7 @@ absl::StatusOr<std::vector<int64_t>> FindResultsElsewhere(Transaction& tx, int64
           AND (SELECT in_series FROM runs WHERE id = r.run_id)
         ORDER BY r.measured_at DESC LIMIT 1) newest
       ORDER BY d.id)sql",
-                                {result_id}));
+                          {result_id});
 }
 
 absl::StatusOr<std::string> BundleOfRun(Transaction& tx, int64_t run_id) {
@@ -161,12 +154,12 @@ absl::StatusOr<std::vector<v1::Finding>> LoadSomeFindings(Transaction& tx, int64
 
 absl::StatusOr<RecentRuns> FindRecentRuns(Transaction& tx, int limit) {
   RecentRuns recent;
-  ASSIGN_OR_RETURN(recent.newest,
-                   IntegerColumn(tx.Query(
-                       "SELECT id FROM runs WHERE in_series ORDER BY id DESC LIMIT $1", {limit})));
+  ASSIGN_OR_RETURN(
+      recent.newest,
+      tx.QueryIntegers("SELECT id FROM runs WHERE in_series ORDER BY id DESC LIMIT $1", {limit}));
   ASSIGN_OR_RETURN(recent.in_last_day, tx.QueryInteger(R"sql(
       SELECT count(*) FROM runs WHERE in_series AND created_at > now() - interval '1 day')sql"));
-  ASSIGN_OR_RETURN(recent.troubled, IntegerColumn(tx.Query(R"sql(
+  ASSIGN_OR_RETURN(recent.troubled, tx.QueryIntegers(R"sql(
       SELECT id FROM (
         SELECT max(id) AS id FROM runs WHERE in_series AND created_at > now() - interval '1 day'
         GROUP BY suite, branch, origin ORDER BY 1 DESC) r
@@ -176,7 +169,7 @@ absl::StatusOr<RecentRuns> FindRecentRuns(Transaction& tx, int limit) {
          OR (SELECT true FROM results
              WHERE run_id = r.id AND outcome NOT IN ('ok', 'unsupported') LIMIT 1)
       ORDER BY id DESC LIMIT $1)sql",
-                                                           {limit})));
+                                                     {limit}));
   return recent;
 }
 

@@ -52,10 +52,7 @@ std::string AmongIds(absl::string_view column, const ChosenIds& ids, Bindings& b
 absl::StatusOr<std::vector<int64_t>> QueryIds(Transaction& tx, const std::string& statement,
                                               const Bindings& bind) {
   ASSIGN_OR_RETURN(const Rows rows, tx.QueryOnce(statement, bind.values()));
-  std::vector<int64_t> ids;
-  ids.reserve(rows.size());
-  for (const Row& row : rows) ids.push_back(row.Integer(0));
-  return ids;
+  return IntegersOf(rows);
 }
 
 absl::StatusOr<std::string> CaseConditions(const v1::ResultFilter& filter, Bindings& bind) {

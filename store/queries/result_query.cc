@@ -158,14 +158,15 @@ absl::StatusOr<std::vector<v1::Result>> LoadResults(Transaction& tx, const Resul
 
 absl::StatusOr<std::vector<v1::Result>> LoadResultsById(Transaction& tx,
                                                         const std::vector<int64_t>& ids) {
-  ASSIGN_OR_RETURN(const Rows rows, tx.QueryOnce(R"sql(
+  ASSIGN_OR_RETURN(const Rows rows, tx.Query(R"sql(
       SELECT r.id, r.run_id, r.device_id, r.case_index, r.detail,
-             jsonb_build_object('native', r.native, 'metrics', r.metrics), v.verdict,
-             r.measured_at, runs.commit, runs.branch
-      FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, place)
-      JOIN results r ON r.id = wanted.id JOIN runs ON runs.id = r.run_id
-      LEFT JOIN verdicts v ON v.result_id = r.id ORDER BY wanted.place)sql",
-                                                 {ids}));
+             jsonb_build_object('native', r.native, 'metrics', r.metrics),
+             (SELECT verdict FROM verdicts WHERE result_id = r.id), r.measured_at, run.commit, run.branch
+      FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, place),
+      LATERAL (SELECT * FROM results WHERE id = wanted.id OFFSET 0) r,
+      LATERAL (SELECT commit, branch FROM runs WHERE id = r.run_id OFFSET 0) run
+      ORDER BY wanted.place)sql",
+                                             {ids}));
 
   std::set<int64_t> device_ids;
   for (const Row& row : rows) device_ids.insert(row.Integer(2));
@@ -191,9 +192,10 @@ absl::StatusOr<std::vector<v1::Result>> LoadResultsById(Transaction& tx,
 }
 
 absl::StatusOr<std::vector<v1::Result>> LoadResultsOfRun(Transaction& tx, int64_t run_id) {
-  ResultQuery query;
-  query.filter.set_run_id(run_id);
-  return LoadResults(tx, query);
+  ASSIGN_OR_RETURN(
+      const std::vector<int64_t> ids,
+      tx.QueryIntegers("SELECT id FROM results WHERE run_id = $1 ORDER BY id", {run_id}));
+  return LoadResultsById(tx, ids);
 }
 
 }  // namespace gpufarm

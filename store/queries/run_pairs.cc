@@ -81,11 +81,12 @@ absl::Status LoadBaselines(Transaction& tx, int points, std::vector<Baseline>& b
   // LIMIT 1 holds the planner to one probe of the index for each series.
   ASSIGN_OR_RETURN(const Rows rows, tx.Query(R"sql(
       SELECT wanted.place, s.id, ARRAY(
-        SELECT avg(value) FROM series_points WHERE series_id = s.id AND measured_at <= s.until
+        SELECT avg(numbers[s.place]) FROM points
+        WHERE sheaf = s.sheaf AND measured_at <= s.until AND numbers[s.place] IS NOT NULL
         GROUP BY measured_at ORDER BY measured_at DESC LIMIT $3)
       FROM unnest($1::bigint[], $2::text[]) WITH ORDINALITY wanted (result_id, metric, place),
       LATERAL (
-        SELECT s.id, r.measured_at AS until FROM results r
+        SELECT s.id, s.sheaf, s.place, r.measured_at AS until FROM results r
         JOIN series s ON (s.case_id, s.device_id, s.cache, s.power_mode, s.origin, s.metric) =
                          (r.case_id, r.device_id, r.cache, r.power_mode, r.origin, wanted.metric)
           AND s.branch = (SELECT branch FROM runs WHERE id = r.run_id)

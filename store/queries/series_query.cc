@@ -48,9 +48,7 @@ absl::StatusOr<std::vector<v1::Series>> FindSeries(Transaction& tx, const Series
                                            AmongIds("s.case_id", chosen_cases, bind),
                                            SeriesConditions(query, bind), bind(query.limit));
   ASSIGN_OR_RETURN(const Rows rows, tx.QueryOnce(sql, bind.values()));
-  std::vector<int64_t> case_ids;
-  for (const Row& row : rows) case_ids.push_back(row.Integer(1));
-  ASSIGN_OR_RETURN(const auto cases, LoadCases(tx, case_ids));
+  ASSIGN_OR_RETURN(const auto cases, LoadCases(tx, IntegersOf(rows, 1)));
 
   std::vector<v1::Series> found;
   for (const Row& row : rows) {
@@ -80,14 +78,14 @@ absl::StatusOr<Rows> QueryPoints(Transaction& tx, const SeriesQuery& query,
   ASSIGN_OR_RETURN(const std::string times, TimeConditions("p.measured_at", query.filter, bind));
   const std::string sql =
       absl::Substitute(R"sql(
-      SELECT s.id, point.* FROM unnest($0::bigint[]) s (id), LATERAL (
-        SELECT p.measured_at, p.value, p.result_id, r.run_id, runs.commit, r.driver,
+      SELECT s.id, point.* FROM series s, LATERAL (
+        SELECT p.measured_at, p.numbers[s.place], p.result_id, r.run_id, runs.commit, r.driver,
                r.conditions ->> 'toolkit',
                trim(concat(r.conditions ->> 'profiler', ' ', r.conditions ->> 'profiler_version'))
-        FROM series_points p JOIN results r ON r.id = p.result_id JOIN runs ON runs.id = r.run_id
-        WHERE p.series_id = s.id $1 $2
+        FROM points p JOIN results r ON r.id = p.result_id JOIN runs ON runs.id = r.run_id
+        WHERE p.sheaf = s.sheaf AND p.numbers[s.place] IS NOT NULL $1 $2
         ORDER BY p.measured_at DESC, p.result_id DESC LIMIT $3) point
-      ORDER BY s.id, point.measured_at, point.result_id)sql",
+      WHERE s.id = ANY($0::bigint[]) ORDER BY s.id, point.measured_at, point.result_id)sql",
                        bind(series_ids), provenance, times, bind(query.points + 1));
   return tx.QueryOnce(sql, bind.values());
 }

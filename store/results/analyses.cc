@@ -8,6 +8,12 @@
 namespace gpufarm {
 namespace {
 
+// The commit does not wait for the disk: if a crash undoes it, the run is simply analysed again.
+absl::Status PrepareForAnalysis(Transaction& tx) {
+  RETURN_IF_ERROR(PlanForKeys(tx));
+  return tx.Execute("SET LOCAL synchronous_commit = off");
+}
+
 absl::Status ReplaceVerdicts(Transaction& tx, int64_t run_id, const AnalysisOutcome& outcome) {
   RETURN_IF_ERROR(PutVerdicts(tx, outcome.results, outcome.model_version));
   RETURN_IF_ERROR(tx.Execute("DELETE FROM findings WHERE run_id = $1", {run_id}));
@@ -44,7 +50,7 @@ absl::Status RequestPacedAnalyses(Transaction& tx, const std::vector<int64_t>& r
 absl::StatusOr<std::optional<AnalysisClaim>> ClaimAnalysis(Transaction& tx,
                                                            const std::string& worker,
                                                            absl::Duration hold) {
-  RETURN_IF_ERROR(PlanForKeys(tx));
+  RETURN_IF_ERROR(PrepareForAnalysis(tx));
   ASSIGN_OR_RETURN(const Rows rows, tx.Query(R"sql(
       UPDATE analysis_queue SET claimed_by = $1, claimed_until = now() + $2, tries = tries + 1
       WHERE run_id = (
@@ -52,10 +58,11 @@ absl::StatusOr<std::optional<AnalysisClaim>> ClaimAnalysis(Transaction& tx,
           AND (due_at <= now() OR (SELECT run_id FROM queue WHERE run_id >= a.run_id ORDER BY run_id LIMIT 1)
                                   IS DISTINCT FROM run_id)
         ORDER BY run_id LIMIT 1 FOR UPDATE SKIP LOCKED)
-      RETURNING run_id, generation, tries)sql",
+      RETURNING run_id, generation, tries, (SELECT watched OR NOT in_series FROM runs WHERE id = run_id))sql",
                                              {worker, hold}));
   if (rows.empty()) return std::nullopt;
-  return AnalysisClaim{rows[0].Integer(0), worker, rows[0].Integer(1), rows[0].Integer(2)};
+  return AnalysisClaim{rows[0].Integer(0), worker, rows[0].Integer(1), rows[0].Integer(2),
+                       rows[0].Boolean(3)};
 }
 
 absl::Status RenewAnalysisClaims(Transaction& tx, const std::string& worker, absl::Duration hold) {
@@ -72,6 +79,7 @@ absl::Status PostponeAnalysis(Transaction& tx, const AnalysisClaim& claim, absl:
 
 absl::Status FinishAnalysis(Transaction& tx, const AnalysisClaim& claim,
                             const AnalysisOutcome& outcome) {
+  RETURN_IF_ERROR(PrepareForAnalysis(tx));
   // The run's row keeps two writers apart. Its row of the queue is locked only at the very end, as
   // every job that ends needs it.
   RETURN_IF_ERROR(tx.Execute("SELECT FROM runs WHERE id = $1 FOR NO KEY UPDATE", {claim.run_id}));
@@ -106,12 +114,8 @@ absl::StatusOr<std::vector<v1::Finding>> LoadFindings(Transaction& tx, int64_t r
 
 absl::StatusOr<std::vector<int64_t>> CalibratedDevices(Transaction& tx,
                                                        const std::vector<int64_t>& device_ids) {
-  ASSIGN_OR_RETURN(const Rows rows,
-                   tx.Query("SELECT DISTINCT device_id FROM calibrations WHERE device_id = ANY($1)",
-                            {device_ids}));
-  std::vector<int64_t> ids;
-  for (const Row& row : rows) ids.push_back(row.Integer(0));
-  return ids;
+  return tx.QueryIntegers("SELECT DISTINCT device_id FROM calibrations WHERE device_id = ANY($1)",
+                          {device_ids});
 }
 
 absl::StatusOr<std::map<std::string, v1::Prediction>> CachedPredictions(

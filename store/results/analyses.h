@@ -24,6 +24,8 @@ struct AnalysisClaim {
   int64_t generation = 0;
   // With this one.
   int64_t tries = 0;
+  // It is watched, or one of the farm's own reruns.
+  bool awaited = false;
 };
 
 // The oldest run that is due, and that no live worker holds.

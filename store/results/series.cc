@@ -13,31 +13,45 @@ namespace {
 // for every one, and returns the others. The concatenation unpacks the metrics only once.
 constexpr const char* kAddToKnownSeries = R"sql(
     WITH found AS MATERIALIZED (
-      SELECT given.id, given.points, r.measured_at, known.series, known.numbers,
-             coalesce(cardinality(known.series), 0) = given.points AS complete
+      SELECT given.*, r.measured_at, known.*,
+             coalesce(sum(known.filled) OVER (PARTITION BY given.id), 0) = given.points AS complete
       FROM unnest($1::bigint[], $2::integer[]) given (id, points),
       LATERAL (SELECT run_id, case_id, device_id, cache, power_mode, origin, measured_at,
                       metrics || '{}' AS metrics FROM results WHERE id = given.id OFFSET 0) r,
-      LATERAL (SELECT branch FROM runs WHERE id = r.run_id AND in_series OFFSET 0) run,
-      LATERAL (
-        SELECT array_agg(id) AS series, array_agg(number::float8) AS numbers FROM (
-          SELECT s.id, r.metrics -> s.metric AS number FROM series s
-          WHERE (s.case_id, s.device_id, s.cache, s.power_mode, s.origin, s.branch) =
-                (r.case_id, r.device_id, r.cache, r.power_mode, r.origin, run.branch) OFFSET 0) s
-        WHERE jsonb_typeof(number) = 'number') known),
+      LATERAL (SELECT branch FROM runs WHERE id = r.run_id AND in_series OFFSET 0) run
+      LEFT JOIN LATERAL (
+        SELECT sheaf, array_agg(number ORDER BY place) AS numbers, count(number) AS filled FROM (
+          SELECT *, CASE WHEN jsonb_typeof(value) = 'number' THEN value::float8 END AS number FROM (
+            SELECT s.sheaf, s.place, r.metrics -> s.metric AS value FROM series s
+            WHERE (s.case_id, s.device_id, s.cache, s.power_mode, s.origin, s.branch) =
+                  (r.case_id, r.device_id, r.cache, r.power_mode, r.origin, run.branch) OFFSET 0) s) s
+        GROUP BY sheaf) known ON true),
     added AS (
-      INSERT INTO series_points (series_id, measured_at, result_id, value)
-      SELECT unnest(series), measured_at, id, unnest(numbers) FROM found WHERE complete)
-    SELECT id, points FROM found WHERE NOT complete)sql";
+      INSERT INTO points SELECT sheaf, measured_at, id, numbers FROM found WHERE complete AND filled > 0)
+    SELECT DISTINCT id, points FROM found WHERE NOT complete)sql";
 
-// In the order of their keys, so that two writers cannot deadlock.
+// One writer at a time opens a device's series, or a sheaf could be left with a gap.
+constexpr const char* kLockSeriesOfDevices = R"sql(
+    SELECT pg_advisory_xact_lock(hashtext('gpufarm series'), device)
+    FROM (SELECT DISTINCT hashint8(device_id) AS device FROM results WHERE id = ANY($1) ORDER BY 1) d)sql";
+
 constexpr const char* kOpenSeries = R"sql(
-    INSERT INTO series (case_id, device_id, cache, power_mode, origin, branch, metric)
-    SELECT DISTINCT case_id, device_id, cache, power_mode, origin,
-           (SELECT branch FROM runs WHERE id = run_id), metric.key
-    FROM results, jsonb_each(metrics) metric
-    WHERE id = ANY($1) AND jsonb_typeof(metric.value) = 'number' ORDER BY 1, 2, 3, 4, 5, 6, 7
-    ON CONFLICT DO NOTHING)sql";
+    WITH wanted AS (
+      SELECT DISTINCT case_id, device_id, cache, power_mode, origin,
+             (SELECT branch FROM runs WHERE id = run_id), metric.key AS metric
+      FROM results, jsonb_each(metrics) metric
+      WHERE id = ANY($1) AND jsonb_typeof(metric.value) = 'number'),
+    lacking AS (
+      SELECT *, row_number() OVER (
+        PARTITION BY case_id, device_id, cache, power_mode, origin, branch ORDER BY metric) - 1 AS nth
+      FROM wanted w WHERE (
+        SELECT id FROM series WHERE (case_id, device_id, cache, power_mode, origin, branch, metric) =
+          (w.case_id, w.device_id, w.cache, w.power_mode, w.origin, w.branch, w.metric)) IS NULL)
+    INSERT INTO series (case_id, device_id, cache, power_mode, origin, branch, metric, place, sheaf)
+    SELECT case_id, device_id, cache, power_mode, origin, branch, metric, nth % 32 + 1,
+           max(opened) OVER (PARTITION BY case_id, device_id, cache, power_mode, origin, branch, nth / 32)
+    FROM (SELECT *, CASE WHEN nth % 32 = 0 THEN nextval('sheaf_ids') END AS opened FROM lacking) s
+    ORDER BY 1, 2, 3, 4, 5, 6, 7)sql";
 
 }  // namespace
 
@@ -53,14 +67,10 @@ absl::Status AddSeriesPoints(Transaction& tx, const std::vector<SeriesEntry>& en
   ASSIGN_OR_RETURN(const Rows left, tx.Query(kAddToKnownSeries, given.Values()));
   if (left.empty()) return absl::OkStatus();
 
-  std::vector<int64_t> ids;
-  std::vector<int64_t> points;
-  for (const Row& row : left) {
-    ids.push_back(row.Integer(0));
-    points.push_back(row.Integer(1));
-  }
+  const std::vector<int64_t> ids = IntegersOf(left, 0);
+  RETURN_IF_ERROR(tx.Execute(kLockSeriesOfDevices, {ids}));
   RETURN_IF_ERROR(tx.Execute(kOpenSeries, {ids}));
-  return tx.Execute(kAddToKnownSeries, {ids, points});
+  return tx.Execute(kAddToKnownSeries, {ids, IntegersOf(left, 1)});
 }
 
 absl::StatusOr<std::vector<SeriesHistory>> LoadHistories(Transaction& tx,
@@ -75,9 +85,10 @@ absl::StatusOr<std::vector<SeriesHistory>> LoadHistories(Transaction& tx,
       JOIN series s ON (s.case_id, s.device_id, s.cache, s.power_mode, s.origin, s.branch) =
                        (r.case_id, r.device_id, $2, $3, r.origin, runs.branch),
       LATERAL (
-        SELECT p.value, p.result_id, p.measured_at, earlier.run_id
-        FROM series_points p JOIN results earlier ON earlier.id = p.result_id
-        WHERE p.series_id = s.id AND (p.measured_at, p.result_id) <= (r.measured_at, r.id)
+        SELECT p.numbers[s.place] AS value, p.result_id, p.measured_at, earlier.run_id
+        FROM points p JOIN results earlier ON earlier.id = p.result_id
+        WHERE p.sheaf = s.sheaf AND (p.measured_at, p.result_id) <= (r.measured_at, r.id)
+          AND p.numbers[s.place] IS NOT NULL
           AND (SELECT watched FROM runs WHERE id = earlier.run_id)
         ORDER BY p.measured_at DESC, p.result_id DESC LIMIT $5) point
       WHERE r.id = $1 AND s.metric = ANY($4) AND jsonb_typeof(r.metrics -> s.metric) = 'number'

@@ -157,6 +157,12 @@ absl::StatusOr<int64_t> Connection::QueryInteger(const char* statement,
   return rows[0].Integer(0);
 }
 
+absl::StatusOr<std::vector<int64_t>> Connection::QueryIntegers(
+    const char* statement, const std::vector<SqlValue>& values) {
+  ASSIGN_OR_RETURN(const Rows rows, Query(statement, values));
+  return IntegersOf(rows);
+}
+
 absl::Status Connection::ExecuteScript(const std::string& script) {
   return Catching([&] { pqxx::nontransaction(session_->connection).exec(script); });
 }

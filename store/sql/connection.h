@@ -31,6 +31,9 @@ class Connection {
   // For a statement that returns one integer, such as a new id.
   absl::StatusOr<int64_t> QueryInteger(const char* statement,
                                        const std::vector<SqlValue>& values = {});
+  // The same for any number of rows.
+  absl::StatusOr<std::vector<int64_t>> QueryIntegers(const char* statement,
+                                                     const std::vector<SqlValue>& values = {});
   // Several statements with no values.
   absl::Status ExecuteScript(const std::string& script);
 

@@ -76,4 +76,11 @@ std::string Row::Bytes(size_t column) const {
   return absl::HexStringToBytes(absl::StripPrefix(Text(column), "\\x"));
 }
 
+std::vector<int64_t> IntegersOf(const Rows& rows, size_t column) {
+  std::vector<int64_t> integers;
+  integers.reserve(rows.size());
+  for (const Row& row : rows) integers.push_back(row.Integer(column));
+  return integers;
+}
+
 }  // namespace gpufarm

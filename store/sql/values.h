@@ -71,4 +71,6 @@ class Row {
 
 using Rows = std::vector<Row>;
 
+std::vector<int64_t> IntegersOf(const Rows& rows, size_t column = 0);
+
 }  // namespace gpufarm

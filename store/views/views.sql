@@ -41,12 +41,12 @@ CREATE OR REPLACE VIEW gpufarm_v1.native_values AS
   FROM gpufarm_v1.results r, jsonb_each_text(r.native) m;
 
 CREATE OR REPLACE VIEW gpufarm_v1.history AS
-  SELECT p.series_id, p.measured_at, s.origin, c.suite, c.kernel, c.params, c.label, s.device_id,
-         d.name AS device, d.model, s.cache, s.power_mode, s.branch, s.metric, p.value, p.result_id,
-         r.run_id, runs.commit, r.driver
-  FROM series_points p JOIN series s ON s.id = p.series_id LEFT JOIN cases c ON c.id = s.case_id
+  SELECT s.id AS series_id, p.measured_at, s.origin, c.suite, c.kernel, c.params, c.label, s.device_id,
+         d.name AS device, d.model, s.cache, s.power_mode, s.branch, s.metric,
+         p.numbers[s.place] AS value, p.result_id, r.run_id, runs.commit, r.driver
+  FROM series s JOIN points p ON p.sheaf = s.sheaf LEFT JOIN cases c ON c.id = s.case_id
   LEFT JOIN devices d ON d.id = s.device_id LEFT JOIN results r ON r.id = p.result_id
-  LEFT JOIN runs ON runs.id = r.run_id;
+  LEFT JOIN runs ON runs.id = r.run_id WHERE p.numbers[s.place] IS NOT NULL;
 
 CREATE OR REPLACE VIEW gpufarm_v1.predictions AS
   SELECT r.result_id, r.run_id, r.measured_at, r.origin, r.suite, r.kernel, r.params, r.label,

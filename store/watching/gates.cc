@@ -21,14 +21,11 @@ absl::StatusOr<std::optional<GateRuns>> FindGate(Transaction& tx, int64_t head_r
 
 absl::StatusOr<std::vector<int64_t>> UnfinishedGates(Transaction& tx, const std::string& suite,
                                                      const std::string& branch) {
-  ASSIGN_OR_RETURN(const Rows rows, tx.Query(R"sql(
+  return tx.QueryIntegers(R"sql(
       SELECT g.head_run FROM gates g JOIN runs r ON r.id = g.head_run
       WHERE r.suite = $1 AND r.branch = $2 AND EXISTS (
         SELECT FROM jobs WHERE run_id IN (g.head_run, g.base_run, g.trial_run) AND ended_at IS NULL))sql",
-                                             {suite, branch}));
-  std::vector<int64_t> heads;
-  for (const Row& row : rows) heads.push_back(row.Integer(0));
-  return heads;
+                          {suite, branch});
 }
 
 absl::StatusOr<std::optional<int64_t>> NewestRunOn(Transaction& tx, const std::string& suite,

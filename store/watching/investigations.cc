@@ -64,11 +64,7 @@ absl::Status PostponeInvestigation(Transaction& tx, const InvestigationStep& ste
 }
 
 absl::StatusOr<std::vector<int64_t>> RunsUnderInvestigation(Transaction& tx) {
-  ASSIGN_OR_RETURN(const Rows rows,
-                   tx.Query("SELECT run_id FROM investigations ORDER BY run_id LIMIT 1000"));
-  std::vector<int64_t> ids;
-  for (const Row& row : rows) ids.push_back(row.Integer(0));
-  return ids;
+  return tx.QueryIntegers("SELECT run_id FROM investigations ORDER BY run_id LIMIT 1000");
 }
 
 absl::StatusOr<std::optional<int64_t>> PreviousWatchedRun(Transaction& tx, const v1::Run& run,

@@ -1,3 +1,5 @@
+#include <random>
+
 #include "base/app/digest.h"
 #include "proto/protocol.h"
 #include "store/results/blobs.h"
@@ -84,6 +86,26 @@ TEST_F(Results, ASeriesIsKeyedByConditionsThatChangeItsMeaning) {
   EXPECT_EQ(QueryText(database_, R"(SELECT string_agg(points::text, ' ' ORDER BY series_id) FROM
       (SELECT series_id, count(*) points FROM series_points GROUP BY 1) counts)"),
             "2 1 1 1");
+}
+
+TEST_F(Results, EachKeepsItsOwnValueInItsSeriesAsMetricsComeAndGo) {
+  std::mt19937 random(7);
+  for (int result = 1; result <= 12; ++result) {
+    std::string metrics = "metrics { key: 'm0' value: nan } ";
+    for (int metric = 1; metric < 40 + 5 * result; ++metric) {
+      if (random() % 8 == 0) continue;
+      absl::StrAppend(&metrics, "metrics { key: 'm", metric, "' value: ", result, ".", metric,
+                      " } ");
+    }
+    Measure(metrics);
+  }
+  EXPECT_EQ(QueryText(database_, R"(
+      SELECT string_agg(concat(result_id, metric, '=', value), ' ' ORDER BY result_id, metric)
+      FROM series_points JOIN series ON id = series_id)"),
+            QueryText(database_, R"(
+      SELECT string_agg(concat(id, key, '=', value), ' ' ORDER BY id, key)
+      FROM results, jsonb_each(metrics) WHERE key <> 'm0')"));
+  EXPECT_EQ(QueryText(database_, "SELECT max(cardinality(numbers)) FROM points"), "32");
 }
 
 TEST_F(Results, AreFilteredAndTheLatestIsTheLatestMatch) {

@@ -33,7 +33,7 @@ constexpr const char* kMultiplyHistory = R"sql(
       "run_id": "run_id + shift", "attempt": "md5(attempt::text || copy)::uuid", "measured_at": "measured_at - age"}');
     SELECT pg_temp.copy_rows('artifacts', 'true', '{"result_id": "result_id + shift"}');
     SELECT pg_temp.copy_rows('verdicts', 'true', '{"result_id": "result_id + shift"}');
-    SELECT pg_temp.copy_rows('series_points', 'true',
+    SELECT pg_temp.copy_rows('points', 'true',
       '{"result_id": "result_id + shift", "measured_at": "measured_at - age"}');
     SELECT setval(pg_get_serial_sequence(name, 'id'), ($0 + 1) * 10000000)
     FROM unnest('{runs, jobs, results}'::text[]) name;
