@@ -26,6 +26,8 @@ struct DataFile {
   bool picture = false;
 };
 
+inline constexpr absl::string_view kNpyMagic = "\x93NUMPY";
+
 // These accept any bytes, and refuse content of more than kMaxBundleBytes unread.
 absl::StatusOr<DataFile> DecodeNpy(absl::string_view file);
 absl::StatusOr<DataFile> DecodePng(absl::string_view file);

@@ -22,7 +22,7 @@ constexpr size_t kMostAxes = 64;
 // Leaves the elements in `file`.
 absl::StatusOr<std::string> TakeNpyHeader(absl::string_view& file) {
   if (absl::StartsWith(file, "PK")) return BadInput("it is an archive: use np.save, not np.savez");
-  if (!absl::ConsumePrefix(&file, "\x93NUMPY") || file.size() < 6) {
+  if (!absl::ConsumePrefix(&file, kNpyMagic) || file.size() < 6) {
     return BadInput("it is not a .npy file");
   }
   if (file[0] < 1 || file[0] > 3) return BadInput("its version of the .npy format is unknown");

@@ -184,7 +184,13 @@ absl::StatusOr<std::string> AddBufferFile(const Fields& fields, const std::strin
   const std::string place = PlaceOf(*fields.Find(key));
   ASSIGN_OR_RETURN(const std::string path, fields.Template(key, params));
   ASSIGN_OR_RETURN(const DataFile* data, At(place, files.Decode(path)));
-  if (data == nullptr) return At(place, files.Add(path));
+  if (data == nullptr) return At(place, files.AddRaw(path, buffer));
+  if (const v1::Image& image = buffer.image();
+      data->picture && buffer.has_image() &&
+      (image.width() != data->width() || image.height() != data->height())) {
+    return BadInput(place, ": ", path, " is ", data->width(), " x ", data->height(),
+                    ", but the image is ", image.width(), " x ", image.height());
+  }
   ASSIGN_OR_RETURN(const Params shape, ShapeOf(fields, params, *data));
   const int64_t channels = buffer.has_image() ? buffer.image().channels() : shape.at("channels");
   return At(place, files.AddDecoded(path, buffer.type(), channels));

@@ -6,10 +6,13 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
+#include "base/text.h"
+#include "kernels/elements.h"
 #include "kernels/suite_limits.h"
 
 namespace gpufarm {
@@ -62,6 +65,32 @@ absl::StatusOr<std::string> SuiteFiles::Add(const std::string& path) {
   RETURN_IF_ERROR(CheckInside(root_, folder_ / key));
   ASSIGN_OR_RETURN(std::string content, ReadFile(folder_ / key, kMaxBundleBytes));
   RETURN_IF_ERROR(Store(key, std::move(content)));
+  return key;
+}
+
+absl::StatusOr<std::string> SuiteFiles::AddRaw(const std::string& path, const v1::Buffer& buffer) {
+  static const RE2 kOtherFormat(R"((?i)\.(csv|tsv|txt|json|xlsx?|npz|mat|h5|hdf5|pt|safetensors|)"
+                                R"(gz|zip|jpe?g|bmp|tiff?|exr|p[gp]m))");
+  ASSIGN_OR_RETURN(std::string key, Add(path));
+  const std::string& bytes = Content(key);
+  if (bytes.empty()) return BadInput(path, " is empty");
+  const size_t size = ElementSize(buffer.type());
+  // A kernel that reads bytes may well be a parser or a decoder.
+  if (size == 1 && !buffer.has_image()) return key;
+
+  const std::string extension = fs::path(path).extension();
+  const std::string type(v1::Element::Type_Name(buffer.type()));
+  if (RE2::FullMatch(extension, kOtherFormat)) {
+    return BadInput(path, ": a ", extension, " file is not decoded: save it as .npy or PNG, or ",
+                    "name it .bin if its bytes are ", type, " already");
+  }
+  if (absl::StartsWith(bytes, kNpyMagic)) {
+    return BadInput(path, " was saved by NumPy, with a header: name it .npy");
+  }
+  if (bytes.size() % size != 0) {
+    return BadInput(path, " has ", Plural(bytes.size(), "byte"), ", which is no whole number of ",
+                    type);
+  }
   return key;
 }
 

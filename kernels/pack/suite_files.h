@@ -27,6 +27,10 @@ class SuiteFiles {
   absl::StatusOr<std::string> Add(const std::string& path);
   const std::string& Content(const std::string& key) const { return bundle_.files().at(key); }
 
+  // The same for a file whose bytes are the elements of `buffer`. One in a format that only looks
+  // like that, such as a table of text, is refused.
+  absl::StatusOr<std::string> AddRaw(const std::string& path, const v1::Buffer& buffer);
+
   // The content of a .npy or PNG file; null for any other. Nothing is added to the bundle yet.
   absl::StatusOr<const DataFile*> Decode(const std::string& path);
   // Returns the key of such a file's elements, as `type` and with a picture in `channels`.

@@ -116,6 +116,35 @@ TEST_F(DataFiles, GiveTheirTypeAndShapeToTheSuite) {
   EXPECT_THAT(PackWith("grid = 1\nargs = [{ file = 'k.cu' }]"), IsBadInput("gives its own type"));
 }
 
+TEST_F(DataFiles, OfAnotherFormatAreNeverTakenForRawElements) {
+  const auto pack = [&](const std::string& name, const std::string& content,
+                        const std::string& keys) {
+    scratch_.Write(name, content);
+    return PackWith(absl::StrCat("grid = 1\nargs = [{ ", keys, " = '", name, "' }]"));
+  };
+  const std::string table = "0.25,0.5\n10,200\n";
+  EXPECT_THAT(pack("w.csv", table, "buffer = 'f32', file"),
+              IsBadInput("suite.toml:6: w.csv: a .csv file is not decoded: save it as .npy"));
+  EXPECT_THAT(pack("w.TXT", table, "buffer = 'i32', golden"), IsBadInput("a .TXT file is not"));
+  EXPECT_THAT(pack("p.jpg", table, "image = 'u8', width = 2, height = 2, file"),
+              IsBadInput("a .jpg file is not"));
+  EXPECT_THAT(pack("w.dat", NpyFile("<f4", "(1,)", "1234"), "buffer = 'f32', file"),
+              IsBadInput("name it .npy"));
+  EXPECT_THAT(pack("w.bin", "123456", "buffer = 'f32', file"),
+              IsBadInput("w.bin has 6 bytes, which is no whole number of f32"));
+  EXPECT_THAT(pack("w.bin", "", "buffer = 'u8', file"), IsBadInput("w.bin is empty"));
+
+  ASSERT_OK_AND_ASSIGN(const v1::Bundle text, pack("w.csv", table, "buffer = 'u8', file"));
+  EXPECT_EQ(text.cases(0).launch().args(0).buffer().count(), table.size());
+}
+
+TEST_F(DataFiles, APictureIsNotPouredIntoAnImageOfAnotherShape) {
+  scratch_.Write("tall.png", PngFile(1, {PNG_COLOR_TYPE_GRAY}, "\1\2"));
+  EXPECT_THAT(
+      PackWith("grid = 1\nargs = [{ image = true, file = 'tall.png', width = 2, height = 1 }]"),
+      IsBadInput("suite.toml:6: tall.png is 1 x 2, but the image is 2 x 1"));
+}
+
 TEST_F(DataFiles, ThatAreLargeAreStoredApartAndGoldensNotAtAll) {
   scratch_.Write("in.bin", std::string(kLeastStoredFileBytes, 'i'));
   scratch_.Write("out.bin", std::string(kLeastStoredFileBytes, 'o'));
