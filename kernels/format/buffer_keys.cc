@@ -215,7 +215,7 @@ bool DescribesSampling(const Fields& fields) {
 }
 
 absl::StatusOr<v1::Tolerance> ReadTolerance(const toml::node& node) {
-  double relative = node.value_or(-1.0);
+  double relative = NumberOf(node).value_or(-1);
   double absolute = relative;
   if (node.is_table()) {
     ASSIGN_OR_RETURN(const Fields fields, Fields::Of(node, "tolerance", {"relative", "absolute"}));

@@ -137,6 +137,9 @@ absl::Status SourceReader::Use(v1::Program program, const v1::CaseSpec& spec, v1
 absl::Status SourceReader::ReadText(const Fields& fields, v1::Program& program) {
   const std::string place = PlaceOf(*fields.Find("source"));
   ASSIGN_OR_RETURN(*program.mutable_text(), At(place, files_.Add(program.source())));
+  if (files_.Content(program.text()).find('\0') < 4) {
+    return BadInput(place, ": ", program.source(), " is binary or UTF-16: save it as UTF-8");
+  }
   if (program.language() != v1::Program::ptx) {
     ASSIGN_OR_RETURN(const std::vector<std::string> folders, fields.Texts("include_dirs"));
     ASSIGN_OR_RETURN(*program.mutable_text(),

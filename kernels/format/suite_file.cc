@@ -1,5 +1,8 @@
 #include "kernels/format/suite_file.h"
 
+#include <re2/re2.h>
+
+#include <algorithm>
 #include <set>
 
 #include "base/text.h"
@@ -14,6 +17,16 @@ namespace {
 
 constexpr double kDefaultTimeoutSeconds = 30;
 constexpr double kDefaultMinChange = 0.02;
+
+// toml++ limits how deeply brackets nest, but would overflow its stack on a long dotted key.
+absl::Status CheckDottedKeys(absl::string_view text, const fs::path& suite_file) {
+  static const RE2 kChain(R"(((?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){32}))",
+                          RE2::Latin1);
+  re2::StringPiece chain;
+  if (!RE2::PartialMatch({text.data(), text.size()}, kChain, &chain)) return absl::OkStatus();
+  return BadInput(suite_file.string(), ":", 1 + std::count(text.data(), chain.data(), '\n'),
+                  ": a key may have at most 32 dotted parts");
+}
 
 class SuiteReader {
  public:
@@ -143,6 +156,7 @@ class SuiteReader {
 
 absl::StatusOr<ParsedSuite> ParseSuite(absl::string_view text, const fs::path& suite_file,
                                        const fs::path& root) {
+  RETURN_IF_ERROR(CheckDottedKeys(text, suite_file));
   try {
     return SuiteReader(suite_file, root)
         .Read(text, toml::parse(std::string_view(text.data(), text.size()), suite_file.string()));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "base/text.h"
 
@@ -21,6 +22,12 @@ absl::StatusOr<int64_t> IntegerOf(const toml::node& node, absl::string_view key,
   // value<> takes a float too if it is whole, such as 1e6.
   if (const auto value = node.value<int64_t>(); value && node.is_number()) return *value;
   return BadNode(node, key, " must be an integer, or an expression in quotes");
+}
+
+std::optional<double> NumberOf(const toml::node& node) {
+  double value = 0;
+  if (node.is_string() && absl::SimpleAtod(node.as_string()->get(), &value)) return value;
+  return node.value<double>();
 }
 
 std::vector<const toml::node*> ItemsOf(const toml::node& node) {
@@ -69,7 +76,8 @@ absl::StatusOr<std::string> Fields::Text(const std::string& key,
   if (fallback && Find(key) == nullptr) return *std::move(fallback);
   ASSIGN_OR_RETURN(const toml::node* node, Require(key));
   const std::string text = node->is_string() ? node->as_string()->get() : "";
-  if (text.empty() || absl::StrContains(text, '\0')) {
+  const bool may_be_empty = node->is_string() && fallback && fallback->empty();
+  if ((text.empty() && !may_be_empty) || absl::StrContains(text, '\0')) {
     return BadNode(*node, key, " must be text in quotes, and not empty");
   }
   return text;
@@ -110,7 +118,7 @@ absl::StatusOr<bool> Fields::Boolean(const std::string& key) const {
 absl::StatusOr<double> Fields::NonNegative(const std::string& key, double fallback) const {
   const toml::node* node = Find(key);
   if (node == nullptr) return fallback;
-  const double value = node->value_or(-1.0);
+  const double value = NumberOf(*node).value_or(-1);
   if (value >= 0) return value;
   return BadNode(*node, key, " must be a number, 0 or more");
 }

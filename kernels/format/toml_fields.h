@@ -26,6 +26,9 @@ absl::Status BadNode(const toml::node& node, const Parts&... parts) {
 absl::StatusOr<int64_t> IntegerOf(const toml::node& node, absl::string_view key,
                                   const Params& params);
 
+// A number, with or without quotes.
+std::optional<double> NumberOf(const toml::node& node);
+
 // The elements of a list; anything else counts as a list of one.
 std::vector<const toml::node*> ItemsOf(const toml::node& node);
 

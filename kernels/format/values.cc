@@ -5,7 +5,6 @@
 #include "absl/numeric/bits.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/numbers.h"
 #include "kernels/elements.h"
 
 namespace gpufarm {
@@ -47,10 +46,7 @@ size_t RoundUp(size_t size, size_t alignment) {
 }
 
 std::optional<double> FloatLiteral(const toml::node& node, v1::Element::Type type) {
-  if (!IsFloat(type)) return std::nullopt;
-  double value = 0;
-  if (node.is_string() && absl::SimpleAtod(node.as_string()->get(), &value)) return value;
-  return node.value_exact<double>();
+  return IsFloat(type) && !node.is_integer() ? NumberOf(node) : std::nullopt;
 }
 
 absl::StatusOr<std::string> PackList(const toml::node& node, v1::Element::Type type,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/strip.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "kernels/built/pack_built.h"
@@ -131,7 +132,8 @@ absl::StatusOr<PackedProgram> PackProgram(const v1::Bundle& bundle, v1::Program&
     return packed;
   v1::CompiledProgram& compiled = *program.mutable_packed();
   if (program.language() == v1::Program::ptx) {
-    compiled.set_ptx(ValidUtf8(bundle.files().at(program.source())));
+    // NVIDIA's assembler takes only ASCII.
+    compiled.set_ptx(ValidUtf8(absl::StripPrefix(bundle.files().at(program.source()), "\uFEFF")));
     compiled.set_compiler("PTX as written");
     if (compiled.ptx().empty()) compiled.set_log(program.source() + " is empty");
   } else {

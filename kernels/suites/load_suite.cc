@@ -27,6 +27,9 @@ absl::StatusOr<v1::Bundle> LoadSuite(const std::string& name_or_path) {
   std::error_code ignored;
   fs::path path = name_or_path;
   if (fs::is_directory(path, ignored)) path /= "suite.toml";
+  if (fs::is_other(path, ignored)) {
+    return BadInput(path.string(), " is a pipe or a device: save the suite or bundle to a file");
+  }
   if (fs::exists(path, ignored)) return IsBundleFile(path) ? ReadBundle(path) : PackSuite(path);
 
   return At("there is no file " + path.string(), LoadBuiltInSuite(name_or_path));

@@ -86,6 +86,12 @@ TEST(Pack, HoldsArgumentsAgainstTheKernelsSignature) {
   EXPECT_THAT(pack("entry = 'kk'"), IsBadInput("no kernel 'kk'; did you mean k?"));
 }
 
+TEST(Pack, DropsTheByteOrderMarkOfPtx) {
+  const std::string ptx = ".version 7.0\n.entry k() { ret; }";
+  ASSERT_OK_AND_ASSIGN(const v1::Bundle bundle, PackKernel(Scratch(), "k.ptx", "\uFEFF" + ptx, ""));
+  EXPECT_EQ(bundle.programs(0).packed().ptx(), ptx);
+}
+
 TEST(PtxSignature, ReadsEachFormOfParameter) {
   EXPECT_EQ(ReadEntrySignatures(R"(// .entry commented(.param .u8 a)
       .visible .entry a(.param .u64 .ptr .global .align 4 p, /* , */ .param .align 8 .b8 s[24],
@@ -132,6 +138,10 @@ TEST_P(LocalCompiler, CompilesEveryBuiltInSuite) {
           CheckArguments(code.ptx(), code.symbols().at(spec.launch().entry()), spec.launch()));
     }
   }
+}
+
+TEST(LoadSuite, SaysThatItNeedsAFile) {
+  EXPECT_THAT(LoadSuite("/dev/null"), IsBadInput("is a pipe or a device"));
 }
 
 TEST(LoadSuite, ListsTheBuiltInSuitesForAnUnknownName) {

@@ -121,6 +121,29 @@ TEST_F(SuiteFile, ReadsTheSameFromWindows) {
       EncodeBundle(Parse(text).value()));
 }
 
+TEST_F(SuiteFile, TakesNumbersInQuotesAndAnEmptyDescription) {
+  const std::string kernel = "[[kernel]]\nname = 'k'\nsource = 'k.cl'\ngrid = 1\nblock = 1\n";
+  ASSERT_OK_AND_ASSIGN(const v1::Bundle bundle, Parse("description = ''\ntimeout = '12.5'\n" +
+                                                      kernel + "tolerance = '1e-3'"));
+  EXPECT_EQ(bundle.cases(0).timeout_seconds(), 12.5);
+  EXPECT_EQ(bundle.cases(0).tolerance().relative(), 1e-3);
+  EXPECT_THAT(Parse("timeout = '12,5'\n" + kernel), IsBadInput("lab.toml:1: timeout must be a"));
+  EXPECT_THAT(Parse("name = ''\n" + kernel), IsBadInput("lab.toml:1: name must be text"));
+}
+
+TEST_F(SuiteFile, RefusesAKeyThatWouldOverflowTheParsersStack) {
+  for (const char* part : {".a", " . 'a'", R"(."\"")"}) {
+    std::string key = "a";
+    for (int i = 0; i < 200'000; ++i) key += part;
+    EXPECT_THAT(Parse("\n" + key + " = 1"), IsBadInput("lab.toml:2: a key may have at most"));
+  }
+}
+
+TEST_F(SuiteFile, SaysThatASourceIsInUtf16) {
+  scratch_.Write("wide.cl", absl::string_view("\xFF\xFEk\0", 4));
+  EXPECT_THAT(ParseKernel("", "wide.cl"), IsBadInput("lab.toml:3: wide.cl is binary or UTF-16"));
+}
+
 TEST_F(SuiteFile, ABundleIsCheckedWhenItIsRead) {
   ASSERT_OK_AND_ASSIGN(v1::Bundle bundle, ParseKernel("args = [{ buffer = 'u8', count = 1 }]"));
   const std::string bytes = EncodeBundle(bundle);
