@@ -61,7 +61,7 @@ struct Real {
 bool DecodeFloat(Emitter& e) {
   const Instruction& instruction = e.instruction();
   const Type type = instruction.type;
-  if (!type.real()) return false;
+  if (!type.real() || type.bytes != instruction.source_type.bytes) return false;
   const bool wide = type.wide() || type.half();
   const FloatOperation operation =
       wide ? Real<double>::Named(instruction.opcode) : Real<float>::Named(instruction.opcode);

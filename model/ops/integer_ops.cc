@@ -166,10 +166,12 @@ bool DecodeInteger(Emitter& e) {
   } else if (instruction.Is({"mul", "mad"}) ||
              (instruction.Is({"mul24", "mad24"}) && type.bytes == 4 && !instruction.Has("wide"))) {
     DecodeProduct(e);
-  } else if (opcode == "min") {
-    ordered(GPUFARM_ORDERED(Minimum, type));
-  } else if (opcode == "max") {
-    ordered(GPUFARM_ORDERED(Maximum, type));
+  } else if (instruction.Is({"min", "max"})) {
+    const Handler larger = GPUFARM_ORDERED(Maximum, type);
+    Row row = e.Compute(opcode == "min" ? GPUFARM_ORDERED(Minimum, type) : larger,
+                        {e.Extended(0), e.Extended(1)});
+    if (instruction.Has("relu")) row = e.Compute(larger, {row, e.Constant(0, type.wide())});
+    e.Assign(0, type, row);
   } else if (opcode == "div") {
     ordered(GPUFARM_ORDERED(Divide, type));
   } else if (opcode == "rem") {

@@ -18,6 +18,7 @@ std::string PtxError(const std::string& body) {
 TEST(Limits, WhatTheModelLacksIsNamedWithItsLineOnlyIfItRuns) {
   EXPECT_EQ(PtxError("ldmatrix.sync.aligned.m8n8.x1.b16 {%r1}, [%in];"),
             "not modelled: ldmatrix.sync.aligned.m8n8.x1.b16, line 2");
+  EXPECT_EQ(PtxError("add.rn.f32.f16 %r1, %r2, %r3;"), "not modelled: add.rn.f32.f16, line 2");
   EXPECT_EQ(PtxError("\ncall vprintf, ();"), "not modelled: call to vprintf, line 3");
   EXPECT_EQ(PtxError("setp.lt.u32 %p, %t, 999; @%p ret; call vprintf, ();"), "");
 }
@@ -33,6 +34,8 @@ TEST(Limits, WhatCubAndCooperativeGroupsCompileToIsModelled) {
            {"fns.b32 %r1, 0xAAAAAAAA, 2, 1", 3},
            {"fns.b32 %r1, 0xAAAAAAAA, 2, -1", 1},
            {"fns.b32 %r1, 0xAAAAAAAA, 2, 0", 0xFFFFFFFF},
+           {"min.relu.s32 %r1, -3, 2", 0},
+           {"max.relu.s32 %r1, -3, 2", 2},
            {"griddepcontrol.wait; griddepcontrol.launch_dependents; mov.u32 %r1, 5", 5}}) {
     EXPECT_EQ(
         PtxError(absl::StrCat(instruction, "; setp.ne.u32 %p, %r1, ", expected, "; @%p trap;")), "")
