@@ -7,7 +7,6 @@
 #include "absl/strings/str_cat.h"
 #include "analysis/repeats.h"
 #include "analysis/rules/rules.h"
-#include "base/quantile.h"
 #include "counters/catalogue/catalogue.h"
 #include "kernels/bundle.h"
 
@@ -65,12 +64,8 @@ v1::MetricComparison::Verdict VerdictOn(const v1::Metric& metric, const Sample& 
   if (!BeyondNoise(metric.name(), a, b, rough ? 2 : 1)) return v1::MetricComparison::unknown;
   if (metric.name() != "duration_ns" || !left.Timed() || !right.Timed())
     return v1::MetricComparison::different;
-  const auto quartile = [](const Sample& sample, double fraction) {
-    const auto& times = sample.measurement().timing().samples_ns();
-    return QuantileOf(times, fraction);
-  };
-  const bool apart =
-      quartile(left, 0.75) < quartile(right, 0.25) || quartile(right, 0.75) < quartile(left, 0.25);
+  const bool apart = left.TimeQuantile(0.75) < right.TimeQuantile(0.25) ||
+                     right.TimeQuantile(0.75) < left.TimeQuantile(0.25);
   return apart ? v1::MetricComparison::different : v1::MetricComparison::unknown;
 }
 

@@ -66,28 +66,20 @@ absl::StatusOr<v1::Bundle> DecodeBundle(absl::string_view bytes) {
   return bundle;
 }
 
-absl::Status LoadStoredFiles(
-    const std::function<absl::StatusOr<std::string>(const std::string& hash)>& load,
-    v1::Bundle& bundle) {
+absl::StatusOr<v1::Bundle> ReadBundle(const fs::path& path) {
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, kMaxBundleBytes));
+  ASSIGN_OR_RETURN(v1::Bundle bundle, At(path.string(), DecodeBundle(bytes)));
   for (const auto& [key, file] : bundle.stored_files()) {
     if (bundle.files().contains(key)) continue;
-    ASSIGN_OR_RETURN(std::string content, At("its file " + key, load(file.hash())));
+    const std::string place = absl::StrCat(path.string(), ": its file ", key);
+    ASSIGN_OR_RETURN(std::string content,
+                     At(place, ReadFile(path.parent_path() / file.hash(), kMaxBundleBytes)));
     if (content.size() != file.bytes()) {
-      return BadInput("its file ", key, " has ", content.size(), " bytes, not ", file.bytes());
+      return BadInput(place, " has ", content.size(), " bytes, not ", file.bytes());
     }
     (*bundle.mutable_files())[key] = std::move(content);
   }
   bundle.clear_stored_files();
-  return absl::OkStatus();
-}
-
-absl::StatusOr<v1::Bundle> ReadBundle(const fs::path& path) {
-  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, kMaxBundleBytes));
-  ASSIGN_OR_RETURN(v1::Bundle bundle, At(path.string(), DecodeBundle(bytes)));
-  const auto beside = [&](const std::string& hash) {
-    return ReadFile(path.parent_path() / hash, kMaxBundleBytes);
-  };
-  RETURN_IF_ERROR(At(path.string(), LoadStoredFiles(beside, bundle)));
   return bundle;
 }
 

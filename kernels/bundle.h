@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -23,12 +22,7 @@ bool LooksLikeBundle(absl::string_view bytes);
 // `stored_files` are not yet among its `files`.
 absl::StatusOr<v1::Bundle> DecodeBundle(absl::string_view bytes);
 
-// Moves the bundle's `stored_files` into its `files`.
-absl::Status LoadStoredFiles(
-    const std::function<absl::StatusOr<std::string>(const std::string& hash)>& load,
-    v1::Bundle& bundle);
-
-// Both of those. Stored files are looked for beside `path`, named by their hashes.
+// The same with its stored files, which are looked for beside `path`, named by their hashes.
 absl::StatusOr<v1::Bundle> ReadBundle(const fs::path& path);
 
 // "strided_load n=256 stride=2".

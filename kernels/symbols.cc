@@ -1,35 +1,20 @@
 #include "kernels/symbols.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
 #include <functional>
-#include <memory>
 #include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "base/cpp_names.h"
 #include "base/status.h"
 #include "base/text.h"
 
 namespace gpufarm {
 namespace {
 
-constexpr size_t kLongestSymbol = 4096;
 constexpr size_t kMostRivalsListed = 8;
-
-// The text before the first `wanted` that stands outside all template arguments.
-std::string BeforeOutermost(const std::string& name, char wanted) {
-  int depth = 0;
-  for (size_t i = 0; i < name.size(); ++i) {
-    if (name[i] == wanted && depth == 0) return name.substr(0, i);
-    depth += name[i] == '<' ? 1 : name[i] == '>' ? -1 : 0;
-  }
-  return name;
-}
 
 bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 
@@ -61,19 +46,13 @@ std::string CanonicalSpelling(absl::string_view text) {
 std::string CppSignature(const std::string& symbol) {
   // With separate compilation, a static function's symbol follows a prefix that names its file.
   const size_t inner = absl::StartsWith(symbol, "__nv_static_") ? symbol.find("__Z") + 1 : 0;
-  std::string name = symbol.substr(inner);
-  if (absl::StartsWith(name, "_Z") && name.size() <= kLongestSymbol) {
-    const std::unique_ptr<char, decltype(&std::free)> text(
-        abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-    if (text != nullptr) name = text.get();
-  }
-  absl::StrReplaceAll({{"(anonymous namespace)::", ""}, {"<unnamed>::", ""}}, &name);
+  std::string name = Demangled(symbol.substr(inner));
   for (size_t at = 0; (at = name.find("_INTERNAL_", at)) != std::string::npos;) {
     const size_t end = name.find("::", at);
     if (end == std::string::npos) break;
     name.erase(at, end + 2 - at);
   }
-  return std::string(absl::StripPrefix(name, "void "));
+  return name;
 }
 
 std::string CppName(const std::string& symbol) {

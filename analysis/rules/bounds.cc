@@ -68,6 +68,15 @@ std::optional<Bound> BoundByModel(const Sample& sample) {
                "that is the model's limit, and its time agrees", "duration_ns", kMedium};
 }
 
+std::string BusyLine(const Sample& sample) {
+  std::vector<std::string> parts;
+  for (const BusyUnit& unit : kBusyUnits) {
+    if (const auto share = BusyShare(sample, unit))
+      parts.push_back(absl::StrCat(unit.resource, " ", Percent(*share)));
+  }
+  return parts.empty() ? "" : "busy: " + absl::StrJoin(parts, ", ");
+}
+
 std::string NextStepFor(const std::string& cause) {
   static const std::map<std::string, const char*> kSteps = {
       {"memory_bound",
@@ -127,15 +136,6 @@ std::optional<Bound> BoundOf(const Sample& sample) {
   return Bound{"latency_bound", "latency",
                absl::StrCat("no unit is more than ", Percent(most), " busy"), "issue_busy_percent",
                kMedium};
-}
-
-std::string BusyLine(const Sample& sample) {
-  std::vector<std::string> parts;
-  for (const BusyUnit& unit : kBusyUnits) {
-    if (const auto share = BusyShare(sample, unit))
-      parts.push_back(absl::StrCat(unit.resource, " ", Percent(*share)));
-  }
-  return parts.empty() ? "" : "busy: " + absl::StrJoin(parts, ", ");
 }
 
 void WhatBoundsIt(const Sample& sample, Report& report) {

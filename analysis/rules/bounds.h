@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "analysis/study/sample.h"
 
@@ -28,8 +27,5 @@ bool IsTooSmall(const Sample& sample);
 
 // Whether it has blocks for fewer than half of the SMs or cores.
 bool LeavesUnitsIdle(const Sample& sample);
-
-// How busy each unit was, on one line.
-std::string BusyLine(const Sample& sample);
 
 }  // namespace gpufarm

@@ -2,7 +2,6 @@
 
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <map>
 
 #include "absl/strings/str_cat.h"

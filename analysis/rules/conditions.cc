@@ -10,7 +10,6 @@
 #include "analysis/rules/phrases.h"
 #include "analysis/rules/rules.h"
 #include "analysis/study/deviations.h"
-#include "base/quantile.h"
 #include "base/text.h"
 #include "counters/catalogue/format.h"
 
@@ -23,7 +22,7 @@ constexpr double kSlowShare = 0.8;
 std::string TimingLine(const Sample& sample) {
   const auto& samples = sample.measurement().timing().samples_ns();
   if (samples.empty()) return "";
-  const auto at = [&](double fraction) { return FormatNanoseconds(QuantileOf(samples, fraction)); };
+  const auto at = [&](double fraction) { return FormatNanoseconds(sample.TimeQuantile(fraction)); };
   return absl::StrCat(Plural(samples.size(), "unprofiled launch time"), ": least ", at(0),
                       ", median ", at(0.5), ", most ", at(1));
 }
@@ -195,9 +194,8 @@ void UnsettledTiming(const Sample& sample, Report& report) {
   if (!sample.Timed() || timing.stable() || sample.conditions().other_clients() > 0) return;
   // A program's launches differ in their data too.
   if (sample.OfProgram()) return;
-  const std::vector<double> times(timing.samples_ns().begin(), timing.samples_ns().end());
   const double spread =
-      (QuantileOf(times, 0.75) - QuantileOf(times, 0.25)) / QuantileOf(times, 0.5);
+      (sample.TimeQuantile(0.75) - sample.TimeQuantile(0.25)) / sample.TimeQuantile(0.5);
   if (!(spread > 0.1)) return;
   report.Add(sample,
              {kExpected,

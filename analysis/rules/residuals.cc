@@ -1,5 +1,4 @@
 // Deviations for which no rule found a cause: the device's fault, or the model's.
-#include <algorithm>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"

@@ -5,7 +5,6 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
-#include "base/quantile.h"
 #include "counters/catalogue/catalogue.h"
 
 namespace gpufarm {
@@ -74,7 +73,7 @@ std::vector<const Sample*> Witnesses(const Sample& sample, const std::string& me
   return witnesses;
 }
 
-Deviation MedianOf(std::vector<Deviation> deviations) {
+Deviation MedianDeviation(std::vector<Deviation> deviations) {
   absl::c_sort(deviations, [](auto& a, auto& b) { return a.expected < b.expected; });
   return deviations[deviations.size() / 2];
 }
@@ -117,7 +116,7 @@ std::optional<Deviation> CountAgainst(const Sample& sample, const std::string& m
   }
   const size_t with = witnesses.size() - against.size();
   if (against.size() <= with) return std::nullopt;
-  const Deviation median = MedianOf(against);
+  const Deviation median = MedianDeviation(against);
   const bool outvoted = basis == Basis::kTwins && against.size() > with + 1;
   return outvoted || IsOddOfTwo(sample, *median.witness, median) ? std::optional(median)
                                                                  : std::nullopt;
@@ -144,11 +143,6 @@ std::optional<double> HardwareHandicap(const Sample& sample, const Sample& witne
   return std::max(compute, compute + (memory - compute) * exposure);
 }
 
-double TimeQuartile(const Sample& sample, double fraction) {
-  const auto& times = sample.measurement().timing().samples_ns();
-  return QuantileOf(times, fraction);
-}
-
 // No fault makes a kernel faster, so only the slower of two is ever the odd one.
 std::optional<Deviation> SlowerThan(const Sample& sample, const Sample& witness, Basis basis) {
   const std::optional<double> handicap =
@@ -168,8 +162,8 @@ std::optional<Deviation> SlowerThan(const Sample& sample, const Sample& witness,
   const bool unlike = !timed && sample.Timed() && !sample.Get("profiled_duration_ns");
   const double slack =
       unlike ? kLaunchOverheadNs : FindMetric(kDuration)->floor() * (timed ? 2 : 1);
-  const double fastest = timed ? TimeQuartile(sample, 0.25) : mine;
-  const double slowest = timed ? TimeQuartile(witness, 0.75) : theirs;
+  const double fastest = timed ? sample.TimeQuantile(0.25) : mine;
+  const double slowest = timed ? witness.TimeQuantile(0.75) : theirs;
   if (fastest <= slowest * *handicap * margin * (few ? 1.5 : 1) + slack) return std::nullopt;
   const double scale = basis == Basis::kTwins ? 1 : PredictedRatio(sample, witness, kDuration);
   return Deviation{kDuration, basis, mine, theirs * scale, &witness};
@@ -182,7 +176,7 @@ std::optional<Deviation> TimeAgainst(const Sample& sample, Basis basis) {
     if (const auto deviation = SlowerThan(sample, *witness, basis)) against.push_back(*deviation);
   }
   if (against.empty() || 2 * against.size() < witnesses.size()) return std::nullopt;
-  return MedianOf(against);
+  return MedianDeviation(against);
 }
 
 bool WasChecked(const Sample& sample, const std::string& metric) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/quantile.h"
 #include "counters/catalogue/catalogue.h"
 
 namespace gpufarm {
@@ -46,6 +47,10 @@ const Deviation* Sample::DeviationOf(absl::string_view metric) const {
 std::optional<double> Sample::KernelNanoseconds() const {
   const std::optional<double> profiled = Get("profiled_duration_ns");
   return profiled ? profiled : Get("duration_ns");
+}
+
+double Sample::TimeQuantile(double fraction) const {
+  return QuantileOf(measurement().timing().samples_ns(), fraction);
 }
 
 std::optional<double> Sample::CountedClock() const {

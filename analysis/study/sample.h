@@ -94,6 +94,8 @@ class Sample {
   std::optional<double> KernelNanoseconds() const;
   // Whether `duration_ns` is the median of an agent's unprofiled launches.
   bool Timed() const { return !measurement().timing().samples_ns().empty(); }
+  // Of those launches' times.
+  double TimeQuantile(double fraction) const;
   // The clock that the counters show, for a launch long enough to show it.
   std::optional<double> CountedClock() const;
   std::optional<double> MaxClock() const;

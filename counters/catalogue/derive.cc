@@ -1,11 +1,10 @@
 #include "counters/catalogue/derive.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
+#include "base/quantile.h"
 #include "counters/catalogue/catalogue.h"
 #include "counters/catalogue/formula.h"
 
@@ -109,8 +108,7 @@ const Derivation& TheDerivation() {
 }  // namespace
 
 void DeriveMetrics(const Chip& chip, v1::Measurement& measurement) {
-  std::vector<double> samples(measurement.timing().samples_ns().begin(),
-                              measurement.timing().samples_ns().end());
+  const auto& samples = measurement.timing().samples_ns();
   auto& metrics = *measurement.mutable_metrics();
   if (!samples.empty()) metrics.erase("duration_ns");
   TheDerivation().Run(chip, measurement);
@@ -119,8 +117,7 @@ void DeriveMetrics(const Chip& chip, v1::Measurement& measurement) {
     const double profiled = metrics.at("duration_ns");
     metrics["profiled_duration_ns"] = profiled;
   }
-  std::sort(samples.begin(), samples.end());
-  metrics["duration_ns"] = (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+  metrics["duration_ns"] = MedianOf(samples);
 }
 
 std::optional<double> NativeValue(const v1::Measurement& measurement, absl::string_view name) {

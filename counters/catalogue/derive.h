@@ -1,8 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "counters/catalogue/chip.h"
 #include "proto/measurement.pb.h"

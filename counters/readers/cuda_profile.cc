@@ -4,7 +4,6 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "counters/readers/formats.h"
 
 namespace gpufarm {
@@ -68,7 +67,7 @@ class CudaProfileReader : public LineReader {
       --needed;
     }
     if (method.empty() || row.size() < needed || row.size() > header_.size()) {
-      reading_.Skip(absl::StrCat("it has ", row.size(), " cells, and the header ", header_.size()));
+      reading_.SkipMisshapen(header_, row);
     } else {
       AddLaunch(header_, row);
     }

@@ -47,14 +47,11 @@ class NcuCsvReader : public LineReader {
                       launch_.Start(header_.Get(row, "Kernel Name")));
   }
 
-  void SkipMisshapen(const Row& row) {
-    reading_.Skip(absl::StrCat("it has ", row.size(), " cells, and the header ", header_.size()));
-  }
-
   void ReadValue(const Row& row) {
     if (!value_column_) return reading_.Skip("the header has no Metric Value or Average column");
     // The columns for rules follow the value, and the rows of values leave them out.
-    if (row.size() <= *value_column_ || row.size() > header_.size()) return SkipMisshapen(row);
+    if (row.size() <= *value_column_ || row.size() > header_.size())
+      return reading_.SkipMisshapen(header_, row);
     const absl::string_view name = header_.Get(row, "Metric Name");
     if (name.empty()) return;
     const absl::string_view section = header_.Get(row, "Section Name");
@@ -78,7 +75,7 @@ class NcuCsvReader : public LineReader {
       if (CountUnits(row) > CountUnits(units_)) units_ = row;
       return;
     }
-    if (row.size() != header_.size()) return SkipMisshapen(row);
+    if (row.size() != header_.size()) return reading_.SkipMisshapen(header_, row);
     Start(row);
     for (size_t i = 0; i < row.size(); ++i) {
       const std::string& name = header_.names()[i];

@@ -3,7 +3,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/strip.h"
 #include "counters/readers/formats.h"
 #include "counters/readers/ncu_launch.h"
 

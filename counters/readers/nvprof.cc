@@ -175,7 +175,7 @@ class NvprofReader : public LineReader {
     if (absl::c_all_of(row, std::mem_fn(&std::string::empty))) return true;
     if (row.size() != header_.size()) {
       if (!header_.Resembles(row)) return false;
-      reading_.Skip(absl::StrCat("it has ", row.size(), " cells, and the header ", header_.size()));
+      reading_.SkipMisshapen(header_, row);
     } else if (table_ == NvprofTable::kCounterSummary) {
       const bool event = header_.Has("Event Name");
       AddCounter(

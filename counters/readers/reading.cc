@@ -119,6 +119,10 @@ void Reading::Skip(absl::string_view reason) {
                   : absl::StrCat("line ", line_, " skipped: ", reason));
 }
 
+void Reading::SkipMisshapen(const Header& header, const Row& row) {
+  Skip(absl::StrCat("it has ", row.size(), " cells, and the header ", header.size()));
+}
+
 void Reading::Warn(absl::string_view warning) { profile_.add_warnings(Excerpt(warning)); }
 
 void Reading::Overhear(absl::string_view line, absl::string_view lower) {

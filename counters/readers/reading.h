@@ -36,6 +36,7 @@ class Reading {
   void Emit(v1::Measurement measurement, absl::string_view format);
 
   void Skip(absl::string_view reason);
+  void SkipMisshapen(const Header& header, const Row& row);
   void Warn(absl::string_view warning);
 
   // Remembers a line if it is a complaint, to quote should the file hold nothing else.

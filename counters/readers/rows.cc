@@ -19,8 +19,7 @@ bool OpensNumber(absl::string_view word) {
   return word.size() > 1 && word[0] == '(' && absl::ascii_isdigit(word[1]);
 }
 
-}  // namespace
-
+// With the space around each cell removed.
 Row SplitCsv(absl::string_view line, char delimiter) {
   Row row;
   const auto add_cell = [](void* text, size_t size, void* cells) {
@@ -37,6 +36,8 @@ Row SplitCsv(absl::string_view line, char delimiter) {
   csv_free(&parser);
   return row;
 }
+
+}  // namespace
 
 absl::string_view SpanOf(absl::string_view first, absl::string_view last) {
   return {first.data(), static_cast<size_t>(last.data() + last.size() - first.data())};

@@ -11,9 +11,6 @@ namespace gpufarm {
 
 using Row = std::vector<std::string>;
 
-// One line of CSV, with the space around each cell removed.
-Row SplitCsv(absl::string_view line, char delimiter);
-
 // The words of a line of a text table. A number in parentheses stays with the level before it,
 // "Low (1)", and a size stays whole, "(16 32 1)".
 std::vector<absl::string_view> SplitWords(absl::string_view line);

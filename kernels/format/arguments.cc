@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/round_up.h"
 #include "base/text.h"
 #include "kernels/buffers.h"
 #include "kernels/elements.h"

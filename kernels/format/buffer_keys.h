@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "kernels/format/toml_fields.h"
 #include "kernels/pack/suite_files.h"
 #include "proto/suite.pb.h"

@@ -132,10 +132,7 @@ absl::StatusOr<std::vector<v1::CaseSpec>> ReadProgramEntry(const toml::node& nod
   std::vector<v1::CaseSpec> cases;
   for (const SweepPoint& point : points) {
     v1::CaseSpec& spec = cases.emplace_back(common);
-    spec.mutable_id()->set_label(point.label);
-    for (const auto& [name, value] : point.params) {
-      (*spec.mutable_id()->mutable_params())[name] = static_cast<double>(value);
-    }
+    point.Name(*spec.mutable_id());
     FillInParams(point.params, *spec.mutable_command());
     RETURN_IF_ERROR(At(PlaceOf(node), ValidateCommand(bundle, spec)));
   }

@@ -94,7 +94,6 @@ class SuiteReader {
     ASSIGN_OR_RETURN(const Fields kernel, reader.FieldsOf(node));
     ASSIGN_OR_RETURN(const std::string name, kernel.Text("name"));
     const size_t room = kMaxCases - suite_.bundle.cases_size();
-    if (room == 0) return BadNode(node, "a suite may have at most ", kMaxCases, " cases");
     ASSIGN_OR_RETURN(const std::vector<SweepPoint> points,
                      ExpandSweep(kernel.Find("params"), room));
     for (const SweepPoint& point : points) {
@@ -104,9 +103,7 @@ class SuiteReader {
       v1::Case& id = *blank.mutable_id();
       id.set_suite(suite_.bundle.name());
       id.set_kernel(name);
-      id.set_label(point.label);
-      for (const auto& [key, value] : point.params)
-        (*id.mutable_params())[key] = static_cast<double>(value);
+      point.Name(id);
       const auto add = [&]() -> absl::Status {
         absl::StatusOr<std::vector<PlacedCase>> cases = reader.Read(kernel, point.params, blank);
         RETURN_IF_ERROR(cases.status());
@@ -122,7 +119,6 @@ class SuiteReader {
 
   absl::Status AddCommands(const toml::node& node) {
     const size_t room = kMaxCases - suite_.bundle.cases_size();
-    if (room == 0) return BadNode(node, "a suite may have at most ", kMaxCases, " cases");
     ASSIGN_OR_RETURN(
         std::vector<v1::CaseSpec> cases,
         ReadProgramEntry(node, suite_file_.parent_path(), cache_, room, files_, suite_.bundle));

@@ -34,6 +34,12 @@ absl::StatusOr<SweepAxis> ReadAxis(const toml::key& key, const toml::node& node)
 
 }  // namespace
 
+void SweepPoint::Name(v1::Case& id) const {
+  id.set_label(label);
+  for (const auto& [name, value] : params)
+    (*id.mutable_params())[name] = static_cast<double>(value);
+}
+
 absl::StatusOr<std::vector<SweepPoint>> ExpandSweep(const toml::node* params, size_t most) {
   constexpr size_t kMaxParams = 64;
   std::vector<SweepPoint> points(1);

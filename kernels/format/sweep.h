@@ -4,10 +4,14 @@
 #include <vector>
 
 #include "kernels/format/toml_fields.h"
+#include "proto/suite.pb.h"
 
 namespace gpufarm {
 
 struct SweepPoint {
+  // Gives a case these params and this label.
+  void Name(v1::Case& id) const;
+
   Params params;
   // "n=256 stride=2", in file order.
   std::string label;

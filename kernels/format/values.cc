@@ -5,6 +5,7 @@
 #include "absl/numeric/bits.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "base/round_up.h"
 #include "kernels/elements.h"
 
 namespace gpufarm {
@@ -40,10 +41,6 @@ void PackedValue::Append(const PackedValue& member) {
 }
 
 void PackedValue::Close() { bytes.resize(RoundUp(bytes.size(), alignment)); }
-
-size_t RoundUp(size_t size, size_t alignment) {
-  return (size + alignment - 1) / alignment * alignment;
-}
 
 std::optional<double> FloatLiteral(const toml::node& node, v1::Element::Type type) {
   return IsFloat(type) && !node.is_integer() ? NumberOf(node) : std::nullopt;

@@ -21,8 +21,6 @@ struct PackedValue {
   std::vector<v1::Pointer> pointers = {};
 };
 
-size_t RoundUp(size_t size, size_t alignment);
-
 // A number that only a float type can take, with or without quotes.
 std::optional<double> FloatLiteral(const toml::node& node, v1::Element::Type type);
 

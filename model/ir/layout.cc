@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "absl/base/casts.h"
+#include "base/round_up.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "model/ir/addresses.h"
@@ -15,12 +16,8 @@ constexpr uint64_t kMaxSharedBytes = 1 << 20;
 constexpr uint64_t kMaxConstantBytes = 1 << 20;
 constexpr uint64_t kMaxVariablesBytes = 128 << 20;
 
-uint64_t AlignUp(uint64_t size, uint64_t alignment) {
-  return (size + alignment - 1) / alignment * alignment;
-}
-
 absl::StatusOr<uint64_t> Append(const Variable& variable, uint64_t& size, uint64_t limit) {
-  const uint64_t address = AlignUp(size, variable.alignment);
+  const uint64_t address = RoundUp(size, variable.alignment);
   if (address + variable.bytes > limit) {
     return absl::ResourceExhaustedError(absl::StrCat(
         variable.name, " takes its memory space past the model's limit of ", FormatBytes(limit)));
@@ -76,7 +73,7 @@ absl::StatusOr<uint64_t> Layout::Place(const Variable& variable) {
     uninitialized_.push_back(&variable);
   } else if (variable.space == Space::kGlobal) {
     // The driver allocates each variable apart.
-    kernel_.variables.resize(AlignUp(kernel_.variables.size(), 256));
+    kernel_.variables.resize(RoundUp(kernel_.variables.size(), 256));
     ASSIGN_OR_RETURN(address, Append(variable, kernel_.variables, kMaxVariablesBytes));
     address += RegionBase(kVariablesRegion);
     uninitialized_.push_back(&variable);
@@ -131,8 +128,8 @@ absl::Status Layout::Finish() {
     uninitialized_.pop_back();
     RETURN_IF_ERROR(Initialize(*variable));
   }
-  kernel_.shared_bytes = AlignUp(kernel_.shared_bytes, 16);
-  kernel_.local_bytes = AlignUp(kernel_.local_bytes, 16);
+  kernel_.shared_bytes = RoundUp(kernel_.shared_bytes, 16);
+  kernel_.local_bytes = RoundUp(kernel_.local_bytes, 16);
   for (BasicBlock& block : kernel_.blocks) {
     for (Instruction& instruction : block.instructions) {
       for (Value& input : instruction.inputs) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/status.h"
+
 namespace gpufarm::model {
 namespace {
 
@@ -105,16 +107,12 @@ absl::Status DeviceRun::Round() {
     concurrent_ = false;
     if (apart) return absl::AbortedError("units that ran at once share data");
   }
-  for (const Unit& unit : units_) {
-    if (!unit.fault().ok()) return unit.fault();
-  }
+  for (const Unit& unit : units_) RETURN_IF_ERROR(unit.fault());
   return absl::OkStatus();
 }
 
 absl::Status DeviceRun::RunUntil(uint64_t most_work) {
-  while (!done() && work() < most_work) {
-    if (absl::Status status = Round(); !status.ok()) return status;
-  }
+  while (!done() && work() < most_work) RETURN_IF_ERROR(Round());
   if (done()) ServeQueues();
   return absl::OkStatus();
 }
@@ -143,12 +141,7 @@ Tally DeviceRun::tally() const {
 
 BlockLatencies DeviceRun::latencies() const {
   BlockLatencies all;
-  for (const Unit& unit : units_) {
-    const BlockLatencies& own = unit.latencies();
-    all.total = {all.total.cycles + own.total.cycles, all.total.misses + own.total.misses};
-    all.longest = {std::max(all.longest.cycles, own.longest.cycles),
-                   std::max(all.longest.misses, own.longest.misses)};
-  }
+  for (const Unit& unit : units_) all.Add(unit.latencies());
   return all;
 }
 

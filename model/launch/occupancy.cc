@@ -2,15 +2,11 @@
 
 #include <algorithm>
 
+#include "base/round_up.h"
 #include "base/status.h"
 #include "base/text.h"
 
 namespace gpufarm::model {
-namespace {
-
-uint64_t Multiple(uint64_t amount, uint64_t unit) { return (amount + unit - 1) / unit * unit; }
-
-}  // namespace
 
 absl::StatusOr<Occupancy> FindOccupancy(const v1::DeviceSpec& device, uint32_t block_threads,
                                         uint32_t thread_registers, uint64_t shared_bytes) {
@@ -20,15 +16,15 @@ absl::StatusOr<Occupancy> FindOccupancy(const v1::DeviceSpec& device, uint32_t b
     return BadInput("a block of ", block_threads, " threads is more than ", device.name(),
                     " can launch: ", core.max_block_threads());
   }
-  const uint64_t block_warps = Multiple(block_threads, core.warp_width()) / core.warp_width();
+  const uint64_t block_warps = RoundUp(block_threads, core.warp_width()) / core.warp_width();
   const uint64_t warp_registers =
-      Multiple(std::max(1U, thread_registers) * uint64_t{core.warp_width()}, core.register_unit());
+      RoundUp(std::max(1U, thread_registers) * uint64_t{core.warp_width()}, core.register_unit());
   const uint64_t register_warps =
       core.registers() / core.schedulers() / warp_registers * core.schedulers();
   const uint64_t block_shared =
       shared.bytes() == 0
           ? 0
-          : Multiple(shared_bytes + shared.reserved_bytes(), shared.allocation_unit());
+          : RoundUp(shared_bytes + shared.reserved_bytes(), shared.allocation_unit());
   if (block_shared > shared.bytes()) {
     return BadInput("a block's ", FormatBytes(shared_bytes), " of shared memory are more than ",
                     device.name(), " has");

@@ -62,10 +62,10 @@ void ReleaseIfFull(Block& block, int index) {
 
 }  // namespace
 
-void BlockLatencies::Add(const Latency& block) {
-  total.cycles += block.cycles;
-  total.misses += block.misses;
-  KeepLonger(longest, block);
+void BlockLatencies::Add(const BlockLatencies& more) {
+  total.cycles += more.total.cycles;
+  total.misses += more.total.misses;
+  KeepLonger(longest, more.longest);
 }
 
 Unit::Unit(uint32_t index, const Placement& placement, const Program& program,
@@ -217,7 +217,7 @@ void Unit::Visit(Block& block, Context& context, Tally& tally) {
   if (block.running_warps > 0) return;
   Latency slowest;
   for (const Warp& warp : block.warps) KeepLonger(slowest, warp.latency);
-  latencies_.Add(slowest);
+  latencies_.Add({slowest, slowest});
   --running_;
   ++finished_;
 }

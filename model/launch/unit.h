@@ -34,7 +34,7 @@ struct Placement {
 };
 
 struct BlockLatencies {
-  void Add(const Latency& block);
+  void Add(const BlockLatencies& more);
 
   Latency total;
   Latency longest;

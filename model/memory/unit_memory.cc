@@ -1,5 +1,6 @@
 #include "model/memory/unit_memory.h"
 
+#include "base/round_up.h"
 #include "model/ir/addresses.h"
 
 namespace gpufarm::model {
@@ -51,7 +52,7 @@ void UnitMemory::Observe(const Access& access, Warp& warp) {
   if (has_banks_) return ObserveBanks(site, access, warp);
 
   // With no shared memory, each resident block has a stretch of ordinary memory instead.
-  const uint64_t stride = DivideUp(context_->geometry->shared_bytes, kLineBytes) * kLineBytes;
+  const uint64_t stride = RoundUp(context_->geometry->shared_bytes, kLineBytes);
   const uint64_t base =
       RegionBase(kSharedRegion) + warp.slot / context_->geometry->warps() * stride;
   uint64_t addresses[kLanes];

@@ -92,7 +92,8 @@ uint32_t FindNthSet(uint32_t mask, uint32_t base, uint32_t signed_n) {
   const int64_t n = static_cast<int32_t>(signed_n);
   if (n == 0) return base < 32 && (mask >> base & 1) != 0 ? base : UINT32_MAX;
   int64_t left = std::abs(n);
-  for (uint32_t at = base; at<32; at += n> 0 ? 1 : -1) {
+  const int step = n > 0 ? 1 : -1;
+  for (uint32_t at = base; at < 32; at += step) {
     if ((mask >> at & 1) != 0 && --left == 0) return at;
   }
   return UINT32_MAX;

@@ -9,11 +9,6 @@
 namespace gpufarm::model {
 namespace {
 
-template <typename To, typename From>
-To Converted(From value) {
-  return static_cast<To>(value);
-}
-
 template <typename T>
 struct Whole {
   static T Nearest(T a) { return std::nearbyint(a); }

@@ -5,20 +5,15 @@
 namespace gpufarm::model {
 namespace {
 
-template <typename To, typename From>
-To Resized(From value) {
-  return static_cast<To>(value);
-}
-
 template <typename Narrow>
 int32_t ExtendedFrom(uint32_t value) {
   return static_cast<Narrow>(value);
 }
 
 Handler ResizeHandler(Type from) {
-  if (from.wide()) return Vectorized<Resized<uint32_t, uint64_t>>();
-  return from.kind == Type::kSigned ? Vectorized<Resized<int64_t, int32_t>>()
-                                    : Vectorized<Resized<uint64_t, uint32_t>>();
+  if (from.wide()) return Vectorized<Converted<uint32_t, uint64_t>>();
+  return from.kind == Type::kSigned ? Vectorized<Converted<int64_t, int32_t>>()
+                                    : Vectorized<Converted<uint64_t, uint32_t>>();
 }
 
 }  // namespace
@@ -111,8 +106,8 @@ void Emitter::Assign(size_t index, Type type, Row row) {
     program_.ops.back().out[0] = out;
     return;
   }
-  Emit(type.wide() ? Vectorized<Resized<uint64_t, uint64_t>>()
-                   : Vectorized<Resized<uint32_t, uint32_t>>(),
+  Emit(type.wide() ? Vectorized<Converted<uint64_t, uint64_t>>()
+                   : Vectorized<Converted<uint32_t, uint32_t>>(),
        out, {row});
 }
 

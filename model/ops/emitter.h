@@ -11,8 +11,6 @@ namespace gpufarm::model {
 
 inline constexpr Type kU32 = {Type::kUnsigned, 4};
 inline constexpr Type kU64 = {Type::kUnsigned, 8};
-inline constexpr Type kF32 = {Type::kFloat, 4};
-inline constexpr Type kF64 = {Type::kFloat, 8};
 
 // Appends the operations of one instruction at a time to a program. It makes every row as wide as
 // its handler expects, whatever the PTX declares, so no handler can reach outside one.

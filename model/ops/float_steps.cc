@@ -15,7 +15,7 @@ double FromHalf(uint32_t bits, uint32_t shift) { return HalfToFloat(bits >> (shi
 double FromBrainFloat(uint32_t bits, uint32_t shift) {
   return absl::bit_cast<float>(bits >> (shift & 16) << 16);
 }
-uint32_t ToHalf(double value) { return std::isnan(value) ? 0x7fff : HalfFromDouble(value); }
+uint32_t ToHalf(double value) { return HalfFromDouble(value); }
 uint32_t ToBrainFloat(double value) {
   if (std::isnan(value)) return 0x7fff;
   const auto bits = absl::bit_cast<uint32_t>(static_cast<float>(value));

@@ -28,6 +28,11 @@ inline T LaneOf(const std::byte* row, int lane) {
   return LoadAt<T>(row + lane * sizeof(T));
 }
 
+template <typename To, typename From>
+To Converted(From value) {
+  return static_cast<To>(value);
+}
+
 // The lanes whose predicate holds.
 inline LaneMask MaskOf(const std::byte* predicates) {
   LaneMask mask = 0;

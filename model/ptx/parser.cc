@@ -14,6 +14,7 @@
 namespace gpufarm::model {
 namespace {
 
+constexpr size_t kMaxPtxBytes = size_t{32} << 20;
 constexpr int kMaxNesting = 64;
 constexpr uint64_t kMaxVariableBytes = uint64_t{1} << 32;
 

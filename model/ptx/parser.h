@@ -5,8 +5,6 @@
 
 namespace gpufarm::model {
 
-inline constexpr size_t kMaxPtxBytes = size_t{32} << 20;
-
 // `text` must outlive the module. It checks syntax only, so that an instruction which the model
 // lacks fails just the kernels that execute it. Errors give the line.
 absl::StatusOr<Module> ParsePtx(absl::string_view text);

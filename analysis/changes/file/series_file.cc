@@ -8,7 +8,6 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "analysis/changes/statistics.h"
 #include "base/quantile.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -39,14 +38,12 @@ absl::Status ForEachSeriesRow(absl::string_view text, Take take) {
     if (blank || comment || absl::EqualsIgnoreCase(header->Get(row, "value"), "value")) continue;
     const absl::Status status =
         row.size() > header->size()
-            ? absl::InvalidArgumentError("more cells than the header; quote any with a separator")
+            ? BadInput("more cells than the header; quote any with a separator")
             : take(*header, row);
-    if (!status.ok()) {
-      return absl::InvalidArgumentError(absl::StrCat("line ", number, ": ", status.message()));
-    }
+    if (!status.ok()) return At(absl::StrCat("line ", number), status);
   }
   if (header) return absl::OkStatus();
-  return absl::InvalidArgumentError("no header line with the columns series, index and value");
+  return BadInput("no header line with the columns series, index and value");
 }
 
 // Spreadsheets group digits with unbreakable spaces, and write errors as "#DIV/0!".
@@ -56,8 +53,7 @@ Cell ReadSeriesValue(CellReader& reader, absl::string_view cell) {
 }
 
 absl::Status NotANumber(absl::string_view column, absl::string_view cell) {
-  return absl::InvalidArgumentError(
-      absl::StrCat("the ", column, " \"", ValidUtf8(cell.substr(0, 40)), "\" is not a number"));
+  return BadInput("the ", column, " \"", ValidUtf8(cell.substr(0, 40)), "\" is not a number");
 }
 
 FileSeries InOrder(const std::string& name, Points& points) {
@@ -82,7 +78,7 @@ absl::StatusOr<SeriesFile> ParseSeriesFile(absl::string_view text) {
   RETURN_IF_ERROR(ForEachSeriesRow(text, [&](const Header& header, const Row& row) {
     ReadSeriesValue(values, header.Get(row, "value"));
     if (header.size() == 1 || header.Has("series") || header.Has("index")) return absl::OkStatus();
-    return absl::InvalidArgumentError("the header has neither a series nor an index column");
+    return BadInput("the header has neither a series nor an index column");
   }));
 
   SeriesFile file;
@@ -98,8 +94,8 @@ absl::StatusOr<SeriesFile> ParseSeriesFile(absl::string_view text) {
     const Cell value = ReadSeriesValue(values, cell);
     if (value.kind == Cell::Kind::kText) return NotANumber("value", cell);
     if (value.guessed) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "the comma of \"", ValidUtf8(cell), "\" may mark decimals or thousands; write 1234.5"));
+      return BadInput("the comma of \"", ValidUtf8(cell),
+                      "\" may mark decimals or thousands; write 1234.5");
     }
     if (value.kind == Cell::Kind::kNumber) {
       points[name].emplace_back(index.value, value.value);
@@ -108,11 +104,11 @@ absl::StatusOr<SeriesFile> ParseSeriesFile(absl::string_view text) {
     }
     return absl::OkStatus();
   }));
-  if (points.empty()) return absl::InvalidArgumentError("no row has a value");
+  if (points.empty()) return BadInput("no row has a value");
   for (auto& [name, own] : points) {
     file.series.push_back(InOrder(name, own));
     if (name.empty() && file.series.back().values.size() < own.size()) {
-      return absl::InvalidArgumentError(
+      return BadInput(
           "rows with no series name repeat an index; name them in a column called series");
     }
   }
