@@ -2,6 +2,7 @@
 
 #include <toml++/toml.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "absl/strings/ascii.h"
@@ -13,6 +14,8 @@ namespace gpufarm {
 namespace {
 
 constexpr uint64_t kMaxConfigBytes = 1 << 20;
+// toml++ would overflow its stack on a key of some ten thousand dotted parts.
+constexpr int kMostConfigDots = 4000;
 
 absl::Status AddConfigValue(const toml::node& node, ConfigEntry& entry) {
   if (!node.is_value()) {
@@ -34,6 +37,8 @@ absl::Status AddConfigValue(const toml::node& node, ConfigEntry& entry) {
 
 absl::StatusOr<std::vector<ConfigEntry>> ReadConfigFile(const fs::path& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxConfigBytes));
+  if (std::count(text.begin(), text.end(), '.') > kMostConfigDots)
+    return BadInput(path.string(), " has more dots than the limit of ", kMostConfigDots);
   toml::table table;
   try {
     table = toml::parse(text);

@@ -97,6 +97,12 @@ TEST_F(CommandLine, NamesTheLineOfAMistakeInAFile) {
   EXPECT_THAT(CallWithFile("[tool]\ncount = 1"), HasSubstr("no sections"));
 }
 
+TEST_F(CommandLine, RefusesAKeyTooDeepToParse) {
+  std::string key;
+  for (int i = 0; i < 100'000; ++i) key += "a.";
+  EXPECT_THAT(CallWithFile(key + "a = 1"), HasSubstr("tool.toml has more dots"));
+}
+
 TEST_F(CommandLine, KeepsTheLinesOfAnErrorButNoOtherControl) {
   EXPECT_EQ(Call({"--fail", "a\x1b[2J\nb"}), "tool: a [2J\nb\n");
 }
