@@ -29,7 +29,8 @@ endfunction()
 
 gpufarm_install_daemon(gpufarm-agent agent)
 install(DIRECTORY slurm DESTINATION share/doc/gpufarm-agent/examples COMPONENT gpufarm-agent)
-install(FILES ../docs/boards.md DESTINATION share/doc/gpufarm-agent COMPONENT gpufarm-agent)
+install(FILES ../docs/agent.md ../docs/boards.md DESTINATION share/doc/gpufarm-agent
+        COMPONENT gpufarm-agent)
 
 if(NOT GPUFARM_AGENT_ONLY)
   gpufarm_install_daemon(gpufarm coordinator)

@@ -1,4 +1,4 @@
-// The offline commands as a user runs them, on the files that docs/findings.md walks through.
+// The offline commands as a user runs them, on the files that docs/puzzles.md walks through.
 #include "base/subprocess.h"
 #include "proto/catalogue.pb.h"
 #include "proto/finding.pb.h"
