@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# The manual's links, their anchors and the source files that it names exist, and the README lists
+# every page.
+# shellcheck disable=SC2016 # The backticks are Markdown's.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+
+folders=(agent analysis base capture cli cmake coordinator counters dashboard demo deploy docs examples
+  kernels model proto rpc store tests)
+sources=$(find "${folders[@]}" -printf '/%p\n')
+status=0
+
+complain() {
+  echo "$*" >&2
+  status=1
+}
+
+# As GitHub makes them from the headings.
+anchors_of() {
+  sed -nE '/^```/,/^```/d; s/^#+ //p' "$1" | tr '[:upper:] ' '[:lower:]-' | tr -cd 'a-z0-9_\n-'
+}
+
+check_links() {
+  local line link file
+  while IFS=: read -r line link; do
+    [[ $link != *://* ]] || continue
+    file=$(dirname "$1")/${link%%#*}
+    [[ $link != '#'* ]] || file=$1
+    if [[ ! -e $file ]]; then
+      complain "$1:$line: there is no $file"
+    elif [[ $link == *'#'* ]] && ! grep -qx -- "${link#*#}" <(anchors_of "$file"); then
+      complain "$1:$line: $file has no heading #${link#*#}"
+    fi
+  done < <(grep -noP '\]\(\K[^)]+' "$1")
+}
+
+# A path from the root must be there. A C++ or Protobuf file may be named by the end of its path.
+# A path with capitals, such as agent/profilers/NAME/, is a pattern.
+check_paths() {
+  local line path from_root
+  from_root="($(IFS='|' && echo "${folders[*]}"))/[\w./*-]*"
+  while IFS=: read -r line path; do
+    [[ $path =~ [A-Z]{3} ]] || compgen -G "${path%.}" >/dev/null || complain "$1:$line: there is no $path"
+  done < <(grep -noP "(?<![\w./-])$from_root" "$1")
+  while IFS=: read -r line path; do
+    [[ $sources$'\n' == *"/$path"$'\n'* ]] || complain "$1:$line: no source file is named $path"
+  done < <(grep -noP '`\K[a-z_/]+\.(cc|h|proto)(?=`)' "$1")
+}
+
+for page in README.md docs/*.md; do
+  check_links "$page"
+  check_paths "$page"
+done
+listed=$(sed -n '/^## Manual/,$p' README.md)
+for page in docs/*.md; do
+  [[ $listed == *"($page)"* ]] || complain "README.md: the table of pages lacks $page"
+done
+exit "$status"
