@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "base/app/digest.h"
 #include "base/app/table.h"
-#include "base/text.h"
+#include "counters/catalogue/format.h"
 #include "proto/times.h"
 
 namespace gpufarm {
@@ -23,7 +22,7 @@ std::string ShortLine(absl::string_view text) {
 }
 
 std::string ItemLine(const v1::AlertItem& item) {
-  const auto amount = absl::EndsWith(item.metric(), "_ns") ? FormatNanoseconds : FormatCount;
+  const auto amount = [&](double value) { return FormatMetric(item.metric(), value); };
   std::string line = item.kernel();
   if (!item.label().empty()) absl::StrAppend(&line, " ", item.label());
   if (!item.device().empty()) absl::StrAppend(&line, line.empty() ? "" : " on ", item.device());

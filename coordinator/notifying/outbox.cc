@@ -48,8 +48,9 @@ absl::Status QueueNotification(Transaction& tx, const v1::Notification& notifica
   for (const HeldChannel& channel : channels) {
     const bool told = absl::c_linear_search(audience, channel.id);
     if (!told) {
+      if (closing) continue;
       ASSIGN_OR_RETURN(const bool admitted, RouteAdmits(tx, channel.description.route(), alert));
-      if (closing || !admitted) continue;
+      if (!admitted) continue;
     }
     v1::Delivery delivery = NewDelivery(notification, channel.description.name());
     if (!told && !IsOneOff(delivery)) {

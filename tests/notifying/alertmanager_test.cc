@@ -18,7 +18,8 @@ TEST_F(AlertmanagerChannel, FiresFromOpenedToClosed) {
            absl::StrContains(requests.back().body, R"("status":")" + status + R"(","alerts")");
   };
   ASSERT_OK(Add("pager", "kind: alertmanager url: '" + server.url() + "'"));
-  const std::string alert = "kind: regression suite: 'demo' opened_at { seconds: 1700000000 } ";
+  const std::string alert =
+      "kind: regression cause: 'code' suite: 'demo' opened_at { seconds: 1700000000 } ";
   Notify("opened", "slow/1", alert + "severity: warning summary: 'slower'");
   Notify("updated", "slow/1", alert + "severity: critical summary: 'much slower'");
   AwaitEmptyBacklog("pager");
@@ -45,6 +46,19 @@ TEST_F(AlertmanagerChannel, FiresFromOpenedToClosed) {
   AwaitEmptyBacklog("pager");
   EXPECT_EQ(server.Alerts().size(), 1);
   coordinator_.reset();
+}
+
+TEST_F(AlertmanagerChannel, ABoardsAlertStaysOneWhenASecondSuiteSeesIt) {
+  const Alertmanager server(receiver_.url());
+  ASSERT_OK(Add("pager", "kind: alertmanager url: '" + server.url() + "'"));
+  const std::string alert = "kind: regression cause: 'clocks' opened_at { seconds: 1700000000 } ";
+  Notify("opened", "hot/1", alert + "suite: 'demo'");
+  Notify("updated", "hot/1", alert);
+  AwaitEmptyBacklog("pager");
+  EXPECT_EQ(server.Alerts().size(), 1);
+  Notify("closed", "hot/1", alert);
+  AwaitEmptyBacklog("pager");
+  EXPECT_THAT(server.Alerts(), testing::IsEmpty());
 }
 
 TEST_F(AlertmanagerChannel, OneOffsAreNotRepeated) {
