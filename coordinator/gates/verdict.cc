@@ -67,7 +67,8 @@ Check::Verdict CheckCase(const GateSides& sides, int64_t device_id, Check& check
   if (base == nullptr || head == nullptr || base->outcome() != v1::Measurement::ok)
     return Check::not_compared;
   if (sides.base.HasSameCode(sides.head, id)) return Check::same;
-  if (check.has_head_ns()) return CompareMetrics(sides, device_id, check);
+  if (head->outcome() == v1::Measurement::ok || check.has_head_ns())
+    return CompareMetrics(sides, device_id, check);
   check.add_changes(absl::StrCat("it no longer runs: ", head->error()));
   return Check::regression;
 }

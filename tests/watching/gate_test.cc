@@ -52,6 +52,14 @@ TEST_F(Gates, PassWhenTheBoardIsSlowAndTheBaseIsAsBroken) {
   EXPECT_THAT(Written("junit.xml"), HasSubstr(R"(failures="0" errors="0" skipped="1")"));
 }
 
+TEST_F(Gates, JudgeACaseWithNoTimeByItsCounters) {
+  board_.has_time = false;
+  Commit(101);
+  EXPECT_THAT(RunGate().output, HasSubstr("the gate passed: 0 regressions"));
+  Commit(101, 90'000);
+  EXPECT_THAT(RunGate().output, HasSubstr("the gate failed: 3 regressions"));
+}
+
 TEST_F(Gates, ExitDifferentlyForTheLabAndForBadUsage) {
   EXPECT_EQ(RunGate("no-such-branch").exit.code, 2);
   EXPECT_EQ(QueryText(database_, "SELECT count(*) FROM runs"), "1");

@@ -24,6 +24,7 @@ class DialledBoard : public StandInBoard {
               std::stod(program.defines(0).substr(2)) * 1000 * slowdown * fluke * noise_(random_);
           if (has_counters)
             metrics["warp_instructions"] = std::stod(program.flags(0).substr(4)) * counter_scale;
+          if (!has_time) metrics.erase("duration_ns");
           *measurement.mutable_conditions() = conditions;
           if (crashes && case_index == 1) {
             metrics.clear();
@@ -36,6 +37,7 @@ class DialledBoard : public StandInBoard {
   double slowdown = 1;
   double next_batch_slowdown = 1;
   double counter_scale = 1;
+  bool has_time = true;
   bool has_counters = true;
   int crashing_batches = 0;
   v1::Conditions conditions =
