@@ -1,7 +1,5 @@
 #include "coordinator/alerts/handling.h"
 
-#include <limits>
-
 #include "absl/algorithm/container.h"
 #include "base/status.h"
 #include "coordinator/alerts/lifecycle.h"
@@ -12,11 +10,9 @@
 namespace gpufarm {
 namespace {
 
-constexpr int64_t kAboveEveryAlert = std::numeric_limits<int64_t>::max();
-
 absl::Status HandleAlert(Transaction& tx, const v1::HandleAlertsRequest& request,
                          v1::Alert& alert) {
-  if (alert.state() == v1::Alert::accepted || alert.state() == v1::Alert::resolved) {
+  if (IsClosed(alert)) {
     return BadInput("alert ", alert.id(), " is already ", v1::Alert::State_Name(alert.state()));
   }
   switch (request.action()) {
@@ -37,7 +33,7 @@ absl::Status HandleAlert(Transaction& tx, const v1::HandleAlertsRequest& request
 }  // namespace
 
 absl::StatusOr<v1::AlertList> ListAlerts(const Call& call, const v1::ListAlertsRequest& request) {
-  ASSIGN_OR_RETURN(const Pager pager, Pager::For(request.page(), kAboveEveryAlert));
+  ASSIGN_OR_RETURN(const Pager pager, Pager::For(request.page(), Pager::kAboveEveryId));
   // First, so that the alerts of a run that is not listed as pending are sure to be seen.
   ASSIGN_OR_RETURN(const std::vector<int64_t> pending, RunsUnderInvestigation(call.tx));
   ASSIGN_OR_RETURN(std::vector<v1::Alert> alerts,
@@ -60,7 +56,7 @@ absl::StatusOr<v1::AlertList> HandleAlerts(const Call& call,
   filter.set_closed(false);
   RETURN_IF_ERROR(LockAlerts(call.tx));
   ASSIGN_OR_RETURN(std::vector<v1::Alert> alerts,
-                   LoadAlerts(call.tx, filter, kAboveEveryAlert, std::nullopt));
+                   LoadAlerts(call.tx, filter, Pager::kAboveEveryId, std::nullopt));
   for (const int64_t id : filter.ids()) {
     if (absl::c_none_of(alerts, [&](const v1::Alert& alert) { return alert.id() == id; })) {
       return absl::NotFoundError(absl::StrCat("there is no alert ", id, " that matches"));

@@ -45,6 +45,21 @@ bool TakeInItems(v1::Alert& alert, const v1::Alert& raised) {
 
 }  // namespace
 
+v1::Alert LabAlert(const std::string& identity, const std::string& cause,
+                   const std::vector<std::string>& devices) {
+  v1::Alert alert;
+  alert.set_identity(identity);
+  alert.set_kind(v1::Alert::lab);
+  alert.set_severity(v1::Alert::warning);
+  alert.set_cause(cause);
+  alert.mutable_devices()->Add(devices.begin(), devices.end());
+  return alert;
+}
+
+void AddAlertDevice(const std::string& device, v1::Alert& alert) {
+  if (!absl::c_linear_search(alert.devices(), device)) alert.add_devices(device);
+}
+
 absl::Status RaiseAlert(Transaction& tx, const v1::Alert& alert) {
   RETURN_IF_ERROR(LockAlerts(tx));
   ASSIGN_OR_RETURN(std::optional<v1::Alert> live, FindLiveAlert(tx, alert.identity()));
@@ -52,9 +67,7 @@ absl::Status RaiseAlert(Transaction& tx, const v1::Alert& alert) {
     v1::Alert opened = alert;
     return SaveAndNotify(tx, opened, v1::Notification::opened);
   }
-  for (const std::string& device : alert.devices()) {
-    if (!absl::c_linear_search(live->devices(), device)) live->add_devices(device);
-  }
+  for (const std::string& device : alert.devices()) AddAlertDevice(device, *live);
   if (live->suite() != alert.suite()) live->clear_suite();
   const bool worse = TakeInItems(*live, alert) || alert.severity() > live->severity();
   if (worse || live->items().empty()) {
@@ -70,8 +83,7 @@ absl::Status RaiseAlert(Transaction& tx, const v1::Alert& alert) {
 }
 
 absl::Status CloseAlert(Transaction& tx, v1::Alert& alert, v1::Alert::State state) {
-  const bool was_closed =
-      alert.state() == v1::Alert::accepted || alert.state() == v1::Alert::resolved;
+  const bool was_closed = IsClosed(alert);
   alert.set_state(state);
   return was_closed ? SaveAlert(tx, alert) : SaveAndNotify(tx, alert, v1::Notification::closed);
 }

@@ -2,11 +2,23 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "proto/alert.pb.h"
 #include "store/sql/database.h"
 
 namespace gpufarm {
+
+// A warning about the lab itself, with its words still to be filled in.
+v1::Alert LabAlert(const std::string& identity, const std::string& cause,
+                   const std::vector<std::string>& devices = {});
+
+// Adds it unless the alert has it.
+void AddAlertDevice(const std::string& device, v1::Alert& alert);
+
+inline bool IsClosed(const v1::Alert& alert) {
+  return alert.state() == v1::Alert::accepted || alert.state() == v1::Alert::resolved;
+}
 
 // Opens the alert and notifies. If one with its identity is not yet resolved, that one takes in the
 // new items and devices instead, and people hear again only if it has become worse.

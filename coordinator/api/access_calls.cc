@@ -1,4 +1,3 @@
-#include <limits>
 
 #include "coordinator/api/calls.h"
 #include "coordinator/queries/pager.h"
@@ -23,8 +22,7 @@ absl::StatusOr<v1::TokenList> AnswerListTokens(const Call& call, const v1::Empty
 }
 
 absl::StatusOr<v1::AuditList> ListAudit(const Call& call, const v1::ListAuditRequest& request) {
-  ASSIGN_OR_RETURN(const Pager pager,
-                   Pager::For(request.page(), std::numeric_limits<int64_t>::max()));
+  ASSIGN_OR_RETURN(const Pager pager, Pager::For(request.page(), Pager::kAboveEveryId));
   ASSIGN_OR_RETURN(std::vector<v1::AuditEntry> entries,
                    LoadAudit(call.tx, request, pager.key(), pager.limit()));
   v1::AuditList list;

@@ -3,11 +3,10 @@
 #include "absl/strings/strip.h"
 #include "base/app/digest.h"
 #include "base/app/log.h"
-#include "coordinator/api/audit_subject.h"
+#include "coordinator/api/audit.h"
 #include "coordinator/api/calls.h"
 #include "coordinator/api/rate_limiter.h"
 #include "coordinator/operating/call_metrics.h"
-#include "store/access/audit.h"
 #include "store/access/tokens.h"
 
 namespace gpufarm {
@@ -45,16 +44,6 @@ absl::Status CheckRole(const v1::Token& token, Needs needs) {
   return absl::PermissionDeniedError(absl::StrCat(
       "the token '", token.name(), "' has the role ", v1::Access::Role_Name(token.role()),
       ", but this needs ", v1::Access::Role_Name(roles.front())));
-}
-
-v1::AuditEntry AuditOf(const std::string& action, const Requester& requester,
-                       const std::string& actor, const absl::Status& outcome) {
-  v1::AuditEntry entry;
-  entry.set_actor(actor);
-  entry.set_address(requester.address);
-  entry.set_action(action);
-  entry.set_outcome(outcome.ok() ? "ok" : absl::StatusCodeToString(outcome.code()));
-  return entry;
 }
 
 }  // namespace
@@ -109,7 +98,7 @@ absl::Status Api::RunAdmitted(const std::string& action, const Requester& reques
             {{"action", action}, {"actor", actor}, {"address", requester.address}});
     farm_.database
         .Transact([&](Transaction& tx) {
-          return RecordAudit(tx, AuditOf(action, requester, actor, status));
+          return AuditCall(tx, {actor, requester.address, action}, status);
         })
         .IgnoreError();
   }
@@ -125,9 +114,8 @@ absl::Status Api::Invoke(const Entry& entry, const Requester& requester, const M
   absl::Status status = RunAdmitted(entry.name, requester, entry.needs, [&](const Call& call) {
     ASSIGN_OR_RETURN(sequel, entry.handler(call, request, reply));
     if (!audited) return absl::OkStatus();
-    v1::AuditEntry record = AuditOf(entry.name, requester, call.caller, absl::OkStatus());
-    record.set_subject(AuditSubject(request, reply));
-    return RecordAudit(call.tx, record);
+    return AuditCall(call.tx,
+                     {call.caller, requester.address, entry.name, AuditSubject(request, reply)});
   });
   if (status.ok() && sequel) status = sequel();
   if (absl::IsInternal(status))

@@ -2,9 +2,9 @@
 
 #include "absl/algorithm/container.h"
 #include "base/status.h"
-#include "base/text.h"
 #include "coordinator/pages/grid.h"
 #include "coordinator/pages/sheet.h"
+#include "coordinator/queries/scope.h"
 #include "coordinator/watching/watched_metrics.h"
 #include "counters/catalogue/catalogue.h"
 #include "kernels/bundle.h"
@@ -27,13 +27,6 @@ absl::StatusOr<int64_t> ExistingRunId(Transaction& tx, int64_t id) {
   }
   ASSIGN_OR_RETURN(const v1::Run newest, LoadRun(tx, 0));
   return newest.id();
-}
-
-absl::Status CheckCatalogueName(const std::string& metric) {
-  if (FindMetric(metric) != nullptr) return absl::OkStatus();
-  std::vector<std::string> names;
-  for (const v1::Metric& known : TheCatalogue().metric()) names.push_back(known.name());
-  return BadInput("the catalogue has no metric '", metric, "'", DidYouMean(metric, names));
 }
 
 // By result id, the results that the sheet shows.
@@ -84,7 +77,7 @@ absl::StatusOr<v1::Overview> GetOverview(const Call& call, const v1::Empty& /*re
 absl::StatusOr<v1::RunGrid> GetRunGrid(const Call& call, const v1::RunGridRequest& request) {
   MetricSlice slice;
   slice.metric = request.metric().empty() ? kTimeMetric : request.metric();
-  RETURN_IF_ERROR(CheckCatalogueName(slice.metric));
+  RETURN_IF_ERROR(CheckMetricName(slice.metric));
   ASSIGN_OR_RETURN(slice.run_id, ExistingRunId(call.tx, request.run_id()));
   if (!request.kernel().empty()) slice.kernel = request.kernel();
   slice.search = request.search();

@@ -2,9 +2,9 @@
 #include <map>
 #include <set>
 
-#include "absl/strings/numbers.h"
 #include "base/quantile.h"
 #include "base/status.h"
+#include "coordinator/queries/pager.h"
 #include "coordinator/queries/queries.h"
 #include "coordinator/queries/run_differences.h"
 #include "coordinator/queries/scope.h"
@@ -49,12 +49,9 @@ absl::StatusOr<RunPairQuery> PairQueryFor(Transaction& tx, const v1::CompareRuns
                                     request.filter().metrics().end());
   for (const std::string& metric : asked) RETURN_IF_ERROR(CheckMetricName(metric));
   query.metrics = asked.empty() ? WatchedMetrics() : std::vector(asked.begin(), asked.end());
-  const v1::Page& page = request.page();
-  if (!page.token().empty() && !absl::SimpleAtoi(page.token(), &query.after_id))
-    return BadInput("the page token is not one that this farm gave");
-  // One more than a page holds, which tells whether another follows.
-  query.limit =
-      static_cast<int>(page.size() == 0 ? kMostPairs : std::min(page.size(), kMostPairs)) + 1;
+  ASSIGN_OR_RETURN(const Pager pager, Pager::For(request.page(), 0, kMostPairs, kMostPairs));
+  query.after_id = pager.key();
+  query.limit = pager.limit();
   return query;
 }
 

@@ -13,6 +13,7 @@ namespace {
 
 constexpr uint32_t kDefaultPoints = 100;
 constexpr uint32_t kMostPoints = 10'000;
+constexpr uint32_t kMostSeries = 1000;
 
 void AddChangePoints(double min_change, v1::Series& series) {
   std::vector<double> values;
@@ -50,9 +51,8 @@ absl::StatusOr<v1::SeriesList> ListSeries(const Call& call, const v1::ListSeries
   }
   const uint32_t points = request.points() == 0 ? kDefaultPoints : request.points();
   // A page holds no more points than one series may.
-  v1::Page page = request.page();
-  page.set_size(std::min(page.size() == 0 ? kMostPoints : page.size(), kMostPoints / points));
-  ASSIGN_OR_RETURN(const Pager pager, Pager::For(page, 0));
+  const uint32_t most_series = std::min(kMostPoints / points, kMostSeries);
+  ASSIGN_OR_RETURN(const Pager pager, Pager::For(request.page(), 0, most_series, most_series));
 
   SeriesQuery query;
   query.filter = request.filter();

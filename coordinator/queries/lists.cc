@@ -1,7 +1,6 @@
 #include "coordinator/queries/lists.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "absl/algorithm/container.h"
 #include "base/status.h"
@@ -66,8 +65,7 @@ absl::StatusOr<v1::Run> GetRun(const Call& call, const v1::RunRequest& request) 
 }
 
 absl::StatusOr<v1::RunList> ListRuns(const Call& call, const v1::ListRunsRequest& request) {
-  ASSIGN_OR_RETURN(const Pager pager,
-                   Pager::For(request.page(), std::numeric_limits<int64_t>::max()));
+  ASSIGN_OR_RETURN(const Pager pager, Pager::For(request.page(), Pager::kAboveEveryId));
   ASSIGN_OR_RETURN(std::vector<v1::Run> runs,
                    LoadRuns(call.tx, request.suite(), pager.key(), pager.limit()));
   v1::RunList list;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -14,12 +15,14 @@ namespace gpufarm {
 // A page token is the key of the last item that was sent.
 class Pager {
  public:
-  static absl::StatusOr<Pager> For(const v1::Page& page, int64_t first_key) {
-    constexpr uint32_t kDefaultSize = 200;
-    constexpr uint32_t kLargestSize = 1000;
+  // The first key of a list that begins with its newest item.
+  static constexpr int64_t kAboveEveryId = std::numeric_limits<int64_t>::max();
+
+  static absl::StatusOr<Pager> For(const v1::Page& page, int64_t first_key,
+                                   uint32_t default_size = 200, uint32_t largest_size = 1000) {
     Pager pager;
     pager.size_ =
-        static_cast<int>(page.size() == 0 ? kDefaultSize : std::min(page.size(), kLargestSize));
+        static_cast<int>(page.size() == 0 ? default_size : std::min(page.size(), largest_size));
     pager.key_ = first_key;
     if (!page.token().empty() && !absl::SimpleAtoi(page.token(), &pager.key_)) {
       return BadInput("the page token is not one that this farm gave");

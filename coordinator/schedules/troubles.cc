@@ -33,17 +33,6 @@ std::string TroubleIdentity(const v1::Schedule& schedule, Trouble trouble) {
 
 std::string OutageIdentity(const std::string& board) { return "offline/" + board; }
 
-v1::Alert LabAlert(const std::string& identity, const char* cause,
-                   const std::vector<std::string>& devices) {
-  v1::Alert alert;
-  alert.set_identity(identity);
-  alert.set_kind(v1::Alert::lab);
-  alert.set_severity(v1::Alert::warning);
-  alert.set_cause(cause);
-  alert.mutable_devices()->Add(devices.begin(), devices.end());
-  return alert;
-}
-
 }  // namespace
 
 absl::Status RaiseTrouble(Transaction& tx, const v1::Schedule& schedule, Trouble trouble,

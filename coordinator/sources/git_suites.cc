@@ -1,9 +1,8 @@
 #include "coordinator/sources/git_suites.h"
 
 #include <re2/re2.h>
-#include <unistd.h>
 
-#include <cstring>
+#include <cstdlib>
 
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -24,14 +23,13 @@ absl::StatusOr<Mirror> MirrorOf(const CoordinatorSettings& settings, const v1::G
 
 absl::StatusOr<std::string> RunPacker(const CoordinatorSettings& settings, const fs::path& checkout,
                                       const std::string& suite, const StopFlag& stop) {
-  static const RE2 kNeeded(
-      "PATH|LD_LIBRARY_PATH|GPUFARM_CLANG|GPUFARM_LIBCLC|GPUFARM_NVCC|CUDA_HOME|CUDA_PATH");
   ASSIGN_OR_RETURN(const TempFolder scratch, TempFolder::Make());
   const fs::path bundle = fs::absolute(scratch.path() / "bundle");
   Invocation packer{{settings.simulator, "pack-checkout", "--", suite, bundle}, {}, checkout};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string name(*entry, std::strcspn(*entry, "="));
-    if (!RE2::FullMatch(name, kNeeded)) packer.environment[name] = std::nullopt;
+  packer.clean_environment = true;
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "GPUFARM_CLANG", "GPUFARM_LIBCLC",
+                           "GPUFARM_NVCC", "CUDA_HOME", "CUDA_PATH"}) {
+    if (const char* value = std::getenv(name)) packer.environment[name] = value;
   }
   packer.environment["TMPDIR"] = bundle.parent_path();
 

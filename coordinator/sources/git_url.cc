@@ -1,10 +1,12 @@
 #include "coordinator/sources/git_url.h"
 
+#include <curl/curl.h>
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <memory>
 
-#include "absl/strings/escaping.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
@@ -14,15 +16,11 @@
 namespace gpufarm {
 namespace {
 
-std::string PercentDecoded(absl::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    const bool escaped = text.size() > 2 && text[0] == '%' && absl::ascii_isxdigit(text[1]) &&
-                         absl::ascii_isxdigit(text[2]);
-    decoded += escaped ? absl::HexStringToBytes(text.substr(1, 2)) : std::string(1, text[0]);
-    text.remove_prefix(escaped ? 3 : 1);
-  }
-  return decoded;
+std::string PercentDecoded(const std::string& text) {
+  int size = 0;
+  const std::unique_ptr<char, void (*)(void*)> decoded(
+      curl_easy_unescape(nullptr, text.c_str(), static_cast<int>(text.size()), &size), curl_free);
+  return {decoded.get(), static_cast<size_t>(size)};
 }
 
 }  // namespace

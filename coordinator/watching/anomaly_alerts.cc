@@ -33,21 +33,22 @@ bool IsAnomalyAlertOf(const v1::Alert& alert, const v1::Run& run) {
 void AddAnomaly(const v1::Finding& finding, const std::vector<std::string>& devices,
                 v1::Alert& alert) {
   constexpr int kMostEvidence = 12;
+  const std::string summary =
+      absl::StrCat(finding.kernel(), finding.kernel().empty() ? "" : ": ", finding.summary());
   if (alert.items().empty()) {
     alert.set_severity(finding.cause() == "wrong_output" ? v1::Alert::critical
                                                          : v1::Alert::warning);
-    alert.set_summary(
-        absl::StrCat(finding.kernel(), finding.kernel().empty() ? "" : ": ", finding.summary()));
+    alert.set_summary(summary);
     *alert.mutable_evidence() = finding.evidence();
     alert.set_next_step(finding.next_step());
   } else if (alert.evidence_size() < kMostEvidence) {
-    alert.add_evidence(absl::StrCat("also ", finding.kernel(), ": ", finding.summary()));
+    alert.add_evidence("also " + summary);
   }
   for (const std::string& device : devices) {
     v1::AlertItem& item = *alert.add_items();
     item.set_device(device);
     item.set_kernel(finding.kernel());
-    if (!absl::c_linear_search(alert.devices(), device)) alert.add_devices(device);
+    AddAlertDevice(device, alert);
   }
 }
 
@@ -108,11 +109,12 @@ absl::Status ReportAnomalies(const Call& call, const Night& night, const v1::Inv
   }
 
   const std::set<Sighting> seen = SightingsOf(night.anomalies);
+  std::set<std::string> measured;
+  for (const v1::Job& job : run.jobs()) {
+    if (job.state() == v1::Progress::done) measured.insert(job.device());
+  }
   return RecoverItems(call.tx, [&](const v1::Alert& alert, const v1::AlertItem& item) {
-    const bool measured = absl::c_any_of(run.jobs(), [&](const v1::Job& job) {
-      return job.device() == item.device() && job.state() == v1::Progress::done;
-    });
-    return IsAnomalyAlertOf(alert, run) && measured &&
+    return IsAnomalyAlertOf(alert, run) && measured.count(item.device()) > 0 &&
            seen.count({alert.cause(), item.kernel(), item.device()}) == 0;
   });
 }

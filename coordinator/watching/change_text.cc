@@ -11,6 +11,7 @@
 #include "absl/strings/str_replace.h"
 #include "analysis/compare.h"
 #include "base/text.h"
+#include "coordinator/alerts/lifecycle.h"
 #include "coordinator/watching/watched_metrics.h"
 #include "kernels/bundle.h"
 
@@ -60,8 +61,7 @@ void DescribeChanges(std::vector<const v1::SeriesChange*> changes, v1::Alert& al
           absl::StrCat(InWords(change->metric()), " ",
                        RatioText(change->metric(), change->before(), change->after())));
     }
-    if (!absl::c_linear_search(alert.devices(), change->device()))
-      alert.add_devices(change->device());
+    AddAlertDevice(change->device(), alert);
     if (alert.items_size() < kMostLines) {
       alert.add_evidence(
           absl::StrCat(title, " on ", change->device(), ": ",

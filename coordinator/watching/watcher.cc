@@ -54,11 +54,7 @@ absl::Status GiveUpStep(Transaction& tx, InvestigationStep step, absl::string_vi
   }
   RETURN_IF_ERROR(CloseInvestigation(tx, step));
   ASSIGN_OR_RETURN(const v1::Run run, LoadRun(tx, step.run_id));
-  v1::Alert alert;
-  alert.set_identity(UnwatchedIdentity(run));
-  alert.set_kind(v1::Alert::lab);
-  alert.set_severity(v1::Alert::warning);
-  alert.set_cause("unwatched");
+  v1::Alert alert = LabAlert(UnwatchedIdentity(run), "unwatched");
   alert.set_suite(run.suite());
   alert.set_run_id(run.id());
   alert.set_summary(

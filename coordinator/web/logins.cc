@@ -5,9 +5,9 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/app/digest.h"
+#include "coordinator/api/audit.h"
 #include "coordinator/web/json_codec.h"
 #include "proto/times.h"
-#include "store/access/audit.h"
 #include "store/access/logins.h"
 
 namespace gpufarm {
@@ -76,13 +76,8 @@ absl::StatusOr<WebReply> Logins::LogIn(const WebRequest& request) const {
                      CreateLogin(call.tx, call.caller, LoginKind::kCookie, kCookieLifetime));
     reply = JsonReply(LoginOf(call));
     SetCookie(request, cookie.secret, kCookieLifetime, reply);
-    v1::AuditEntry entry;
-    entry.set_actor(call.caller);
-    entry.set_address(request.address);
-    entry.set_action("LogIn");
-    entry.set_subject(link ? "by link" : "by token");
-    entry.set_outcome("ok");
-    return RecordAudit(call.tx, entry);
+    return AuditCall(call.tx,
+                     {call.caller, request.address, "LogIn", link ? "by link" : "by token"});
   }));
   return reply;
 }

@@ -1,4 +1,4 @@
-#include "coordinator/api/audit_subject.h"
+#include "coordinator/api/audit.h"
 
 #include <algorithm>
 #include <set>
@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "google/protobuf/text_format.h"
+#include "store/access/audit.h"
 
 namespace gpufarm {
 namespace {
@@ -50,6 +51,16 @@ void CollectTerms(const google::protobuf::Message& message, const std::string& p
 }
 
 }  // namespace
+
+absl::Status AuditCall(Transaction& tx, const AuditedCall& call, const absl::Status& outcome) {
+  v1::AuditEntry entry;
+  entry.set_actor(call.actor);
+  entry.set_address(call.address);
+  entry.set_action(call.action);
+  entry.set_subject(call.subject);
+  entry.set_outcome(outcome.ok() ? "ok" : absl::StatusCodeToString(outcome.code()));
+  return RecordAudit(tx, entry);
+}
 
 std::string AuditSubject(const google::protobuf::Message& request,
                          const google::protobuf::Message& reply) {
