@@ -4,6 +4,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/status.h"
@@ -61,6 +62,40 @@ absl::StatusOr<std::vector<std::string>> PtxOfBuiltCode(absl::string_view bytes)
   }
   if (texts.empty()) return BadInput("it has no PTX, which is what tells a pointer from a number");
   return texts;
+}
+
+// By symbol, what stands between each entry's name and its body.
+std::map<std::string, std::string> EntryHeads(const std::string& ptx) {
+  static const RE2 kEntry(R"(\.entry\s+([\w$%]+)([^{]*))", RE2::Latin1);
+  std::map<std::string, std::string> heads;
+  re2::StringPiece rest(ptx);
+  for (std::string symbol, head; RE2::FindAndConsume(&rest, kEntry, &symbol, &head);)
+    heads.emplace(symbol, head);
+  return heads;
+}
+
+// The one to three sides that `pattern` captures as "16, 16", if a block could have them.
+std::optional<std::array<int, 3>> BlockIn(const std::string& text, const RE2& pattern) {
+  constexpr int kLongestSide = 1024;
+  std::string list;
+  if (!RE2::PartialMatch(text, pattern, &list)) return std::nullopt;
+  std::array<int, 3> block = {1, 1, 1};
+  int* side = block.data();
+  for (const absl::string_view word : absl::StrSplit(list, absl::MaxSplits(',', 2))) {
+    if (!absl::SimpleAtoi(word, side) || *side < 1 || *side > kLongestSide) return std::nullopt;
+    ++side;
+  }
+  return block;
+}
+
+void ReadBlockLimits(const std::string& ptx_head, SurveyedKernel& kernel) {
+  static const RE2 kDemandedInPtx(R"(\.reqntid([\d\s,]+))");
+  static const RE2 kDemandedInOpenCl(R"(reqd_work_group_size \(([\d\s,]+)\))");
+  static const RE2 kAllowed(R"(\.maxntid([\d\s,]+))");
+  kernel.block = BlockIn(ptx_head, kDemandedInPtx);
+  if (!kernel.block) kernel.block = BlockIn(kernel.text, kDemandedInOpenCl);
+  if (const auto most = BlockIn(ptx_head, kAllowed))
+    kernel.most_threads = (*most)[0] * (*most)[1] * (*most)[2];
 }
 
 class Surveyor {
@@ -193,6 +228,7 @@ class Surveyor {
 
   absl::Status AddKernelsOf(const std::string& ptx) {
     ASSIGN_OR_RETURN(const model::Module module, model::ParsePtx(ptx));
+    std::map<std::string, std::string> heads = EntryHeads(ptx);
     std::map<std::string, int> namesakes;
     for (const auto& [symbol, function] : module.functions)
       ++namesakes[CppName(std::string(symbol))];
@@ -210,7 +246,7 @@ class Surveyor {
       survey_.needs_nvcc |= namesakes[CppName(symbol)] > 1 && IsCudaSource(request_.file);
       kernel.use = FindEntryUse(module, function);
       Describe(symbol, kernel);
-      ReadBlockLimits(ptx, symbol, kernel);
+      ReadBlockLimits(heads[symbol], kernel);
     }
     for (const std::string& symbol : ReadVariableSymbols(ptx, ".const")) {
       if (!survey_.opencl) survey_.constants.push_back(CppName(symbol));
@@ -239,21 +275,6 @@ class Surveyor {
       if (i < kinds.size()) parameter.kind = kinds[i];
     }
     if (index < declared_.size()) kernel.text = declared_[index].text;
-  }
-
-  static void ReadBlockLimits(const std::string& ptx, const std::string& symbol,
-                              SurveyedKernel& kernel) {
-    static const RE2 kDemanded(
-        R"((?:\.reqntid|reqd_work_group_size \()\s*(\d+)\s*,\s*(\d+)\s*,\s*(\d+))");
-    static const RE2 kAllowed(R"(\.maxntid\s+(\d+))");
-    std::string head;
-    RE2::PartialMatch(ptx, absl::StrCat(R"(\.entry\s+)", RE2::QuoteMeta(symbol), R"(\b([^{]*))"),
-                      &head);
-    std::array<int, 3> block = {};
-    if (RE2::PartialMatch(head + kernel.text, kDemanded, block.data(), &block[1], &block[2])) {
-      kernel.block = block;
-    }
-    RE2::PartialMatch(head, kAllowed, &kernel.most_threads);
   }
 
   const SurveyRequest& request_;

@@ -91,6 +91,17 @@ TEST_F(Init, TakesTemplateInstancesFromHostCode) {
   EXPECT_THAT(text_, HasSubstr("variables.\"filters::taps\""));
 }
 
+TEST_F(Init, ReadsBlockLimitsOfAnyNumberOfSides) {
+  scratch_.Write("k.ptx", R"(.version 7.0
+      .target sm_70
+      .address_size 64
+      .visible .entry exact(.param .u32 n) .reqntid 96 { ret; }
+      .visible .entry most(.param .u32 n) .maxntid 8, 8, 1 { ret; })");
+  const v1::Bundle bundle = Draft({"k.ptx"});
+  EXPECT_EQ(bundle.cases(0).launch().block().x(), 96);
+  EXPECT_EQ(bundle.cases(1).launch().block().x(), 64);
+}
+
 TEST_F(Init, TellsPointersFromNumbersInPtxAndNeverOverwrites) {
   scratch_.Write("k.ptx", R"(.version 7.0
       .target sm_70
