@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/app/man_pages.h"
+#include "base/app/table.h"
 #include "proto/json.h"
 
 namespace gpufarm {
@@ -37,5 +38,22 @@ void AddJsonFlag(Command& command, bool& json) {
 }
 
 void PrintJson(const google::protobuf::Message& message) { std::cout << ToJson(message); }
+
+absl::Status PrintAnswer(bool json, const google::protobuf::Message& message,
+                         absl::string_view text) {
+  if (json) {
+    PrintJson(message);
+  } else {
+    std::cout << text;
+  }
+  return FlushOutput();
+}
+
+absl::Status FlushOutput() {
+  return std::cout.flush() ? absl::OkStatus()
+                           : absl::UnavailableError("cannot write to standard output");
+}
+
+void Warn(absl::string_view warning) { std::cerr << "warning: " << Printable(warning) << "\n"; }
 
 }  // namespace gpufarm

@@ -32,4 +32,14 @@ void DefineCommands(Command& root);
 void AddJsonFlag(Command& command, bool& json);
 void PrintJson(const google::protobuf::Message& message);
 
+// How most commands end: prints `message` with --json, and else `text`.
+absl::Status PrintAnswer(bool json, const google::protobuf::Message& message,
+                         absl::string_view text);
+
+// Hands what was printed to the reader. Fails once there is none.
+absl::Status FlushOutput();
+
+// One line on standard error.
+void Warn(absl::string_view warning);
+
 }  // namespace gpufarm

@@ -1,4 +1,5 @@
 #include <iostream>
+#include <set>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
@@ -58,7 +59,8 @@ absl::StatusOr<v1::HandleAlertsRequest> ReadAlertsRequest(const AlertsFlags& fla
   return request;
 }
 
-absl::Status AwaitInvestigations(const Client& client, v1::ListAlertsRequest request) {
+absl::Status AwaitInvestigations(const Client& client) {
+  v1::ListAlertsRequest request;
   request.mutable_page()->set_size(1);
   while (true) {
     ASSIGN_OR_RETURN(const v1::AlertList list, client.Call(kListAlerts, request));
@@ -71,16 +73,16 @@ absl::Status RunAlerts(const AlertsFlags& flags) {
   ASSIGN_OR_RETURN(const Format format, ChosenFormat(flags.format, flags.farm.json));
   ASSIGN_OR_RETURN(const v1::HandleAlertsRequest request, ReadAlertsRequest(flags));
   ASSIGN_OR_RETURN(const Client client, ConnectToFarm(flags.farm));
+  if (flags.wait) RETURN_IF_ERROR(AwaitInvestigations(client));
   const bool only_looking = request.action() == v1::HandleAlertsRequest::unspecified;
   const bool by_number = only_looking && !request.filter().ids().empty();
   ListPrinter printer(format);
   v1::AlertList rest;
+  std::set<int64_t> unseen(request.filter().ids().begin(), request.filter().ids().end());
   const auto print = [&](const v1::AlertList& page) {
     *rest.mutable_pending_runs() = page.pending_runs();
-    if (page.alerts().empty() && by_number)
-      return absl::NotFoundError("there is no alert " +
-                                 absl::StrJoin(request.filter().ids(), " or "));
-    if (page.alerts().empty() && format != Format::kJson)
+    for (const v1::Alert& alert : page.alerts()) unseen.erase(alert.id());
+    if (page.alerts().empty() && !by_number && format != Format::kJson)
       std::cerr << (flags.all && only_looking ? "No alert matches.\n" : "No open alert matches.\n");
     if (!by_number || format != Format::kTable) return printer.Add(page, AlertRows(page, format));
     for (const v1::Alert& alert : page.alerts()) std::cout << AlertDetails(alert);
@@ -89,7 +91,6 @@ absl::Status RunAlerts(const AlertsFlags& flags) {
   if (only_looking) {
     v1::ListAlertsRequest listing;
     *listing.mutable_filter() = request.filter();
-    if (flags.wait) RETURN_IF_ERROR(AwaitInvestigations(client, listing));
     RETURN_IF_ERROR(ForEachPage(client, kListAlerts, listing, print));
   } else {
     ASSIGN_OR_RETURN(const v1::AlertList handled, client.Call(kHandleAlerts, request));
@@ -98,7 +99,8 @@ absl::Status RunAlerts(const AlertsFlags& flags) {
   printer.Finish(rest);
   if (!rest.pending_runs().empty())
     std::cerr << "Still looking into run " << absl::StrJoin(rest.pending_runs(), ", ") << ".\n";
-  return absl::OkStatus();
+  if (unseen.empty()) return absl::OkStatus();
+  return absl::NotFoundError("there is no alert " + absl::StrJoin(unseen, " or "));
 }
 
 void DefineAlerts(Command& command) {

@@ -1,7 +1,5 @@
 #include "store/operating/backup.h"
 
-#include <iostream>
-
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -32,13 +30,9 @@ absl::Status RunBackup(const BackupFlags& flags) {
   v1::Backup backup;
   backup.set_folder(flags.folder);
   backup.set_bytes(fs::file_size(DumpFileIn(flags.folder), error));
-  if (flags.json) {
-    PrintJson(backup);
-  } else {
-    std::cout << "Saved " << FormatBytes(static_cast<double>(backup.bytes())) << " in "
-              << flags.folder << ". It holds secrets: keep it private.\n";
-  }
-  return absl::OkStatus();
+  return PrintAnswer(flags.json, backup,
+                     absl::StrCat("Saved ", FormatBytes(static_cast<double>(backup.bytes())),
+                                  " in ", flags.folder, ". It holds secrets: keep it private.\n"));
 }
 
 void DefineBackup(Command& command) {

@@ -8,6 +8,7 @@
 #include "cli/farm/connection.h"
 #include "cli/farm/fetching.h"
 #include "cli/farm/waiting.h"
+#include "cli/flags/filter_flags.h"
 #include "cli/suite_argument.h"
 #include "counters/devices/device_specs.h"
 #include "kernels/bundle.h"

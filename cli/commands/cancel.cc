@@ -1,4 +1,3 @@
-#include <iostream>
 
 #include "base/status.h"
 #include "cli/command.h"
@@ -16,12 +15,7 @@ struct CancelFlags {
 absl::Status RunCancel(const CancelFlags& flags) {
   ASSIGN_OR_RETURN(const Client client, ConnectToFarm(flags.farm));
   ASSIGN_OR_RETURN(const v1::Run run, client.Call(kCancelRun, RunNumber(flags.run_id)));
-  if (flags.farm.json) {
-    PrintJson(run);
-  } else {
-    std::cout << RunText(run);
-  }
-  return absl::OkStatus();
+  return PrintAnswer(flags.farm.json, run, RunText(run));
 }
 
 void DefineCancel(Command& command) {

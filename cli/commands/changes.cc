@@ -71,11 +71,8 @@ std::string ChangePointsText(const v1::ChangePoints& report) {
 absl::Status RunChanges(const ChangesFlags& flags) {
   ASSIGN_OR_RETURN(const Format format, ChosenFormat(flags.format, flags.json));
   ASSIGN_OR_RETURN(const std::string text, ReadFile(flags.file, kMaxSeriesFileBytes));
-  const absl::StatusOr<SeriesFile> file = ParseSeriesFile(text);
-  if (!file.ok()) {
-    return absl::InvalidArgumentError(absl::StrCat(flags.file, ": ", file.status().message()));
-  }
-  const v1::ChangePoints report = ChangesIn(*file, {flags.min_percent / 100, flags.min_amount});
+  ASSIGN_OR_RETURN(const SeriesFile file, At(flags.file, ParseSeriesFile(text)));
+  const v1::ChangePoints report = ChangesIn(file, {flags.min_percent / 100, flags.min_amount});
   if (format != Format::kTable) return PrintList(format, report, ChangePointRows(report, format));
   std::cout << ChangePointsText(report);
   return absl::OkStatus();

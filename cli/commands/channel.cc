@@ -1,4 +1,3 @@
-#include <iostream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
@@ -70,26 +69,15 @@ absl::StatusOr<v1::AddChannelRequest> DescribeNewChannel(const NewChannelFlags& 
   return request;
 }
 
-absl::Status PrintChannelReply(const ChannelFlags& flags, const google::protobuf::Message& reply,
-                               const std::string& text) {
-  if (flags.farm.json) {
-    PrintJson(reply);
-  } else {
-    std::cout << text;
-  }
-  return absl::OkStatus();
-}
-
 absl::Status RunChannelAdd(const NewChannelFlags& flags) {
   ASSIGN_OR_RETURN(const v1::AddChannelRequest request, DescribeNewChannel(flags));
   ASSIGN_OR_RETURN(const Client client, ConnectToFarm(flags.farm));
   ASSIGN_OR_RETURN(const v1::AlertChannel channel, client.Call(kAddChannel, request));
   if (channel.kind() == v1::Destination::webhook && request.destination().secret().empty())
-    std::cerr << "warning: with no secret, this webhook's requests are not signed\n";
-  return PrintChannelReply(
-      flags, channel,
-      absl::StrCat("Added ", channel.name(), ", which sends to ", channel.target(),
-                   ". Try it with 'gpufarm channel test ", channel.name(), "'.\n"));
+    Warn("with no secret, this webhook's requests are not signed");
+  return PrintAnswer(flags.farm.json, channel,
+                     absl::StrCat("Added ", channel.name(), ", which sends to ", channel.target(),
+                                  ". Try it with 'gpufarm channel test ", channel.name(), "'.\n"));
 }
 
 absl::Status RunChannelList(const ChannelFlags& flags) {
@@ -97,18 +85,18 @@ absl::Status RunChannelList(const ChannelFlags& flags) {
   ASSIGN_OR_RETURN(const Client client, ConnectToFarm(flags.farm));
   ASSIGN_OR_RETURN(const v1::ChannelList list, client.Call(kListChannels, {}));
   if (format != Format::kTable) return PrintList(format, list, ChannelRows(list));
-  return PrintChannelReply(flags, list,
-                           list.channels().empty()
-                               ? "Alerts are sent nowhere. See 'gpufarm channel add --help'.\n"
-                               : ChannelsText(list));
+  return PrintAnswer(flags.farm.json, list,
+                     list.channels().empty()
+                         ? "Alerts are sent nowhere. See 'gpufarm channel add --help'.\n"
+                         : ChannelsText(list));
 }
 
 absl::Status RunChannelTry(const ChannelFlags& flags) {
   ASSIGN_OR_RETURN(const Client client, ConnectToFarm(flags.farm));
   ASSIGN_OR_RETURN(const v1::ChannelTest test,
                    client.Call(kTestChannel, Named<v1::ChannelRequest>(flags.name)));
-  RETURN_IF_ERROR(PrintChannelReply(
-      flags, test,
+  RETURN_IF_ERROR(PrintAnswer(
+      flags.farm.json, test,
       test.arrived() ? absl::StrCat("The server of ", flags.name, " accepted the message.\n")
                      : ""));
   if (test.arrived()) return absl::OkStatus();
@@ -122,7 +110,8 @@ absl::Status RunChannelDelete(const ChannelFlags& flags) {
                    client.Call(kDeleteChannel, Named<v1::ChannelRequest>(flags.name)));
   const std::string unsent =
       channel.backlog() == 0 ? "" : ", with " + Plural(channel.backlog(), "unsent message");
-  return PrintChannelReply(flags, channel, absl::StrCat("Deleted ", channel.name(), unsent, ".\n"));
+  return PrintAnswer(flags.farm.json, channel,
+                     absl::StrCat("Deleted ", channel.name(), unsent, ".\n"));
 }
 
 void DefineChannelAdd(Command command) {

@@ -26,12 +26,7 @@ absl::Status RunCompletion(const CompletionFlags& flags) {
   for (const EmbeddedFile& file : CompletionScripts()) {
     if (file.name == "gpufarm." + flags.shell) script.set_value(std::string(file.content));
   }
-  if (flags.json) {
-    PrintJson(script);
-  } else {
-    std::cout << script.value();
-  }
-  return absl::OkStatus();
+  return PrintAnswer(flags.json, script, script.value());
 }
 
 void DefineCompletion(Command& command) {

@@ -5,6 +5,7 @@
 #include "cli/farm/connection.h"
 #include "cli/farm/fetching.h"
 #include "cli/farm/typos.h"
+#include "cli/flags/filter_flags.h"
 #include "cli/views/devices_view.h"
 #include "cli/views/listing.h"
 

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/farm/connection.h"
 #include "cli/farm/fetching.h"
+#include "cli/flags/filter_flags.h"
 #include "proto/artifacts.h"
 
 namespace gpufarm {

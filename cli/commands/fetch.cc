@@ -73,12 +73,7 @@ absl::Status RunFetch(const FetchFlags& flags) {
                                             " of result ", flags.result_id));
   }
   ASSIGN_OR_RETURN(*artifact.mutable_data(), std::move(data));
-  if (flags.farm.json) {
-    PrintJson(artifact);
-  } else {
-    std::cout << artifact.data();
-  }
-  return absl::OkStatus();
+  return PrintAnswer(flags.farm.json, artifact, artifact.data());
 }
 
 void DefineFetch(Command& command) {

@@ -5,6 +5,7 @@
 #include "cli/farm/connection.h"
 #include "cli/farm/fetching.h"
 #include "cli/farm/pages.h"
+#include "cli/flags/filter_flags.h"
 #include "cli/views/findings_view.h"
 #include "cli/views/listing.h"
 
@@ -33,9 +34,8 @@ absl::Status RunFindings(const FindingsFlags& flags) {
   ASSIGN_OR_RETURN(const Client client, ConnectToFarm(flags.farm));
   ASSIGN_OR_RETURN(const v1::Run run, client.Call(kGetRun, RunNumber(flags.run_id)));
   if (run.state() != v1::Progress::done) {
-    std::cerr << "warning: the state of run " << run.id() << " is "
-              << v1::Progress::State_Name(run.state())
-              << ", so these may not be all its findings\n";
+    Warn(absl::StrCat("the state of run ", run.id(), " is ", v1::Progress::State_Name(run.state()),
+                      ", so these may not be all its findings"));
   }
   if (format == Format::kCsv || format == Format::kJson) return StreamFindings(client, run, format);
   // People get them grouped by cause, which takes them all.

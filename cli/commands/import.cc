@@ -1,14 +1,12 @@
-#include <iostream>
 
 #include "absl/time/time.h"
-#include "base/app/table.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/farm/connection.h"
 #include "cli/farm/waiting.h"
-#include "cli/flags/filter_flags.h"
-#include "cli/flags/provenance.h"
+#include "cli/flags/provenance_flags.h"
+#include "cli/flags/time_flags.h"
 #include "cli/suite_argument.h"
 #include "counters/read_profile.h"
 #include "proto/json.h"
@@ -28,16 +26,15 @@ struct ImportFlags {
 
 absl::StatusOr<v1::ImportRequest::File> UploadProfile(const Client& client, const std::string& path,
                                                       v1::Profile profile) {
-  for (const std::string& warning : profile.warnings())
-    std::cerr << "warning: " << Printable(absl::StrCat(path, ": ", warning)) << "\n";
+  for (const std::string& warning : profile.warnings()) Warn(absl::StrCat(path, ": ", warning));
   // The farm knows a file again by its measurements alone.
   profile.clear_warnings();
   profile.clear_skipped_rows();
   v1::ImportRequest::File file;
   file.set_name(ValidUtf8(path));
   ASSIGN_OR_RETURN(*file.mutable_profile(), client.Upload(SerializeStably(profile)));
-  if (std::error_code ignored;
-      fs::is_regular_file(path, ignored)) {  // A pipe cannot be read again.
+  // A pipe cannot be read again.
+  if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
     ASSIGN_OR_RETURN(const std::string original, ReadFile(path));
     ASSIGN_OR_RETURN(*file.mutable_original(), client.Upload(original));
   }

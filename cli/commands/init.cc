@@ -50,7 +50,7 @@ absl::Status RunInit(const InitFlags& flags) {
                               flags.compile_commands};
   ASSIGN_OR_RETURN(const SuiteDraft draft,
                    At(flags.file, DraftSuite(request, fs::absolute(output).parent_path())));
-  for (const std::string& warning : draft.warnings) std::cerr << "warning: " << warning << "\n";
+  for (const std::string& warning : draft.warnings) Warn(warning);
   if (print) {
     std::cout << draft.text;
     return absl::OkStatus();
@@ -61,13 +61,10 @@ absl::Status RunInit(const InitFlags& flags) {
   summary.set_cases(draft.kernels.size());
   summary.mutable_kernels()->Add(draft.kernels.begin(), draft.kernels.end());
   summary.set_file(ValidUtf8(output.string()));
-  if (flags.json) {
-    PrintJson(summary);
-  } else {
-    std::cout << output.string() << ": " << Plural(summary.cases(), "kernel")
-              << ". Edit its sizes and data, then: gpufarm run " << output.string() << " --wait\n";
-  }
-  return absl::OkStatus();
+  return PrintAnswer(
+      flags.json, summary,
+      absl::StrCat(output.string(), ": ", Plural(summary.cases(), "kernel"),
+                   ". Edit its sizes and data, then: gpufarm run ", output.string(), " --wait\n"));
 }
 
 void DefineInit(Command& command) {

@@ -1,4 +1,3 @@
-#include <iostream>
 
 #include "base/app/digest.h"
 #include "base/status.h"
@@ -27,14 +26,10 @@ absl::Status RunPack(const PackFlags& flags) {
   v1::BundleSummary summary = SummarizeBundle(bundle);
   summary.set_file(ValidUtf8(file));
   summary.set_hash(Sha256(bytes));
-  if (flags.json) {
-    PrintJson(summary);
-  } else {
-    std::cout << file << ": " << Plural(summary.cases(), "case") << ", "
-              << FormatBytes(static_cast<double>(bytes.size())) << ", sha256 " << summary.hash()
-              << "\n";
-  }
-  return absl::OkStatus();
+  return PrintAnswer(flags.json, summary,
+                     absl::StrCat(file, ": ", Plural(summary.cases(), "case"), ", ",
+                                  FormatBytes(static_cast<double>(bytes.size())), ", sha256 ",
+                                  summary.hash(), "\n"));
 }
 
 void DefinePack(Command& command) {

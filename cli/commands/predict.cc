@@ -31,9 +31,7 @@ absl::Status ListModelledDevices(bool json) {
   ASSIGN_OR_RETURN(const std::vector<v1::DeviceSpec> specs, ListDeviceSpecs());
   v1::DeviceTable table;
   table.mutable_device()->Add(specs.begin(), specs.end());
-  if (json) PrintJson(table);
-  if (!json) std::cout << DeviceSpecsText(specs);
-  return absl::OkStatus();
+  return PrintAnswer(json, table, DeviceSpecsText(specs));
 }
 
 // Case by case, and within a case device by device.

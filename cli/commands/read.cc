@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "cli/command.h"
+#include "cli/views/listing.h"
 #include "cli/views/profile_view.h"
 #include "counters/read_profile.h"
 
@@ -16,14 +17,14 @@ struct ReadFlags {
 };
 
 absl::Status RunRead(const ReadFlags& flags) {
-  ProfileJsonWriter writer(std::cout);
+  ListPrinter json(Format::kJson);
   const char* gap = "";
   const auto print = [&](const v1::Measurement& measurement) {
-    if (flags.json) return writer.Add(measurement);
+    if (flags.json) return json.AddJsonItem(v1::Profile::default_instance(), measurement);
     std::cout << std::exchange(gap, "\n") << MeasurementText(measurement, flags.native);
   };
   ASSIGN_OR_RETURN(const v1::Profile profile, ScanProfileFile(flags.file, flags.device, print));
-  if (flags.json) writer.Finish(profile);
+  if (flags.json) json.Finish(profile);
   ReportWarnings(flags.file, profile);
   return absl::OkStatus();
 }

@@ -1,8 +1,8 @@
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/farm/connection.h"
-#include "cli/farm/fetching.h"
 #include "cli/farm/waiting.h"
+#include "cli/flags/filter_flags.h"
 
 namespace gpufarm {
 namespace {

@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/farm/connection.h"
 #include "cli/farm/fetching.h"
+#include "cli/farm/waiting.h"
 #include "cli/saved_profiles.h"
 #include "coordinator/pages/sheet.h"
 #include "coordinator/web/report_page.h"
@@ -54,8 +55,7 @@ absl::Status ReportOnRun(const Client& client, int64_t run_id, ReportSection& se
   RETURN_IF_ERROR(CheckReportSize(cases));
   *section.mutable_run() = run;
   section.set_title(absl::StrCat("Run ", run.id(), run.suite().empty() ? "" : ": ", run.suite()));
-  if (run.state() == v1::Progress::queued || run.state() == v1::Progress::running ||
-      run.state() == v1::Progress::analysing) {
+  if (!HasEnded(run)) {
     section.add_warnings("the run had not ended when this was written");
     std::cerr << "gpufarm: run " << run.id() << " has not ended, so its report is incomplete\n";
   }
@@ -135,13 +135,10 @@ absl::Status RunReportCommand(const ReportFlags& flags) {
     for (const v1::CaseSheet& sheet : section.sheets())
       summary.set_results(summary.results() + sheet.columns_size());
   }
-  if (flags.farm.json) {
-    PrintJson(summary);
-  } else {
-    std::cout << flags.output << ": " << Plural(summary.results(), "result") << ", "
-              << Plural(summary.findings(), "finding") << ", " << FormatBytes(page.size()) << "\n";
-  }
-  return absl::OkStatus();
+  return PrintAnswer(
+      flags.farm.json, summary,
+      absl::StrCat(flags.output, ": ", Plural(summary.results(), "result"), ", ",
+                   Plural(summary.findings(), "finding"), ", ", FormatBytes(page.size()), "\n"));
 }
 
 void DefineReport(Command& command) {

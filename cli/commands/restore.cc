@@ -1,4 +1,3 @@
-#include <iostream>
 
 #include "base/status.h"
 #include "cli/command.h"
@@ -29,13 +28,10 @@ absl::Status RunRestore(const RestoreFlags& flags) {
   if (flags.farm.database.empty()) RETURN_IF_ERROR(CopyCredentials(flags.folder, flags.farm.data));
   Database database(farm.url, 1);
   RETURN_IF_ERROR(Migrate(database));
-  if (flags.json) {
-    PrintJson(backup);
-  } else {
-    std::cout << "Restored " << flags.folder << ". Start the farm with 'gpufarm "
-              << (flags.farm.database.empty() ? "up --data " + flags.farm.data : "serve") << "'.\n";
-  }
-  return absl::OkStatus();
+  return PrintAnswer(
+      flags.json, backup,
+      absl::StrCat("Restored ", flags.folder, ". Start the farm with 'gpufarm ",
+                   flags.farm.database.empty() ? "up --data " + flags.farm.data : "serve", "'.\n"));
 }
 
 void DefineRestore(Command& command) {

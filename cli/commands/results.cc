@@ -86,6 +86,15 @@ absl::StatusOr<int64_t> PrintPivoted(const Client& client, const ResultsFlags& f
   return count;
 }
 
+absl::StatusOr<int64_t> PrintResults(const Client& client, const ResultsFlags& flags, Format format,
+                                     const v1::ListResultsRequest& request) {
+  if (flags.side_by_side && format != Format::kJson)
+    return PrintPivoted(client, flags, format, request);
+  if (request.filter().run_id() != 0 && format == Format::kTable)
+    return PrintByDevice(client, flags, request);
+  return PrintResultRows(client, flags, format, request);
+}
+
 absl::Status RunResults(const ResultsFlags& flags) {
   ASSIGN_OR_RETURN(const Format format, ChosenFormat(flags.format, flags.farm.json));
   if (flags.all_runs && flags.run_id != 0) return BadInput("give RUN or --all-runs, not both");
@@ -102,11 +111,7 @@ absl::Status RunResults(const ResultsFlags& flags) {
   }
   RETURN_IF_ERROR(CheckMetricsExist(client, request.filter()));
 
-  ASSIGN_OR_RETURN(const int64_t count, flags.side_by_side&& format != Format::kJson
-                                            ? PrintPivoted(client, flags, format, request)
-                                        : run && format == Format::kTable
-                                            ? PrintByDevice(client, flags, request)
-                                            : PrintResultRows(client, flags, format, request));
+  ASSIGN_OR_RETURN(const int64_t count, PrintResults(client, flags, format, request));
   if (count == 0 && run) {
     std::cerr << "Run " << run->id() << " is " << v1::Progress::State_Name(run->state())
               << ", and no result matches."

@@ -1,12 +1,12 @@
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/farm/connection.h"
-#include "cli/farm/fetching.h"
 #include "cli/farm/gating.h"
 #include "cli/farm/waiting.h"
+#include "cli/flags/filter_flags.h"
 #include "cli/flags/measure_flags.h"
 #include "cli/flags/placement_flags.h"
-#include "cli/flags/provenance.h"
+#include "cli/flags/provenance_flags.h"
 #include "cli/suite_argument.h"
 
 namespace gpufarm {

@@ -20,22 +20,39 @@ struct RunsFlags {
   FarmFlags farm;
 };
 
+absl::Status CheckSuiteForTypos(const Client& client, const std::string& suite) {
+  v1::ResultFilter filter;
+  filter.set_suite(suite);
+  return CheckForTypos(client, filter);
+}
+
+// RUN, or else the newest run of --suite, or of all, that is not one of the farm's own reruns.
+absl::StatusOr<v1::Run> RunToFollow(const Client& client, const RunsFlags& flags) {
+  if (flags.run_id != 0 || flags.suite.empty())
+    return client.Call(kGetRun, RunNumber(flags.run_id));
+  v1::ListRunsRequest request;
+  request.set_suite(flags.suite);
+  ASSIGN_OR_RETURN(const v1::RunList list, client.Call(kListRuns, request));
+  for (const v1::Run& run : list.runs()) {
+    if (!IsRerun(run)) return run;
+  }
+  RETURN_IF_ERROR(CheckSuiteForTypos(client, flags.suite));
+  return absl::NotFoundError(absl::StrCat("the suite '", flags.suite, "' has no run"));
+}
+
 absl::Status PrintNewestRuns(const Client& client, const RunsFlags& flags, Format format) {
   v1::ListRunsRequest request;
   request.set_suite(flags.suite);
-  v1::ResultFilter names;
-  names.set_suite(flags.suite);
   ListPrinter printer(format);
-  const absl::Status paged = ForEachPageUpTo(flags.limit, &v1::RunList::runs_size, client,
-                                             kListRuns, request, [&](const v1::RunList& page) {
-                                               if (page.runs().empty()) {
-                                                 RETURN_IF_ERROR(CheckForTypos(client, names));
-                                                 std::cerr
-                                                     << "No runs. Try 'gpufarm run demo --wait'.\n";
-                                               }
-                                               return printer.Add(page, RunRows(page, format));
-                                             });
-  RETURN_IF_ERROR(paged);
+  const auto print = [&](const v1::RunList& page) {
+    if (page.runs().empty()) {
+      RETURN_IF_ERROR(CheckSuiteForTypos(client, flags.suite));
+      std::cerr << "No runs. Try 'gpufarm run demo --wait'.\n";
+    }
+    return printer.Add(page, RunRows(page, format));
+  };
+  RETURN_IF_ERROR(
+      ForEachPageUpTo(flags.limit, &v1::RunList::runs_size, client, kListRuns, request, print));
   printer.Finish(v1::RunList());
   return absl::OkStatus();
 }
@@ -48,7 +65,7 @@ absl::Status RunRuns(const RunsFlags& flags) {
     if (format == Format::kCsv || format == Format::kMarkdown)
       return BadInput("waiting prints a table or JSON; then ask 'gpufarm results' for any format");
     v1::RunReply reply;
-    ASSIGN_OR_RETURN(*reply.mutable_run(), client.Call(kGetRun, RunNumber(flags.run_id)));
+    ASSIGN_OR_RETURN(*reply.mutable_run(), RunToFollow(client, flags));
     return ReportRun(client, reply, flags.waiting, format == Format::kJson);
   }
   if (flags.run_id == 0) return PrintNewestRuns(client, flags, format);

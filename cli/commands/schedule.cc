@@ -8,8 +8,10 @@
 #include "cli/farm/connection.h"
 #include "cli/farm/fetching.h"
 #include "cli/farm/waiting.h"
+#include "cli/flags/filter_flags.h"
 #include "cli/flags/measure_flags.h"
 #include "cli/flags/placement_flags.h"
+#include "cli/flags/time_flags.h"
 #include "cli/suite_argument.h"
 #include "cli/views/listing.h"
 #include "cli/views/schedules_view.h"
@@ -44,14 +46,9 @@ struct ScheduleAddFlags {
 
 absl::Status PrintSchedule(const absl::StatusOr<v1::Schedule>& schedule, bool json) {
   RETURN_IF_ERROR(schedule.status());
-  if (json) {
-    PrintJson(*schedule);
-  } else {
-    v1::ScheduleList list;
-    *list.add_schedules() = *schedule;
-    std::cout << SchedulesText(list);
-  }
-  return absl::OkStatus();
+  v1::ScheduleList list;
+  *list.add_schedules() = *schedule;
+  return PrintAnswer(json, *schedule, SchedulesText(list));
 }
 
 absl::Status RunScheduleAdd(const ScheduleAddFlags& flags) {
@@ -85,7 +82,7 @@ absl::Status RunScheduleAdd(const ScheduleAddFlags& flags) {
   RETURN_IF_ERROR(PrintSchedule(client.Call(kAddSchedule, schedule), flags.farm.json));
   if (const auto devices = FetchDevices(client, flags.selectors);
       devices.ok() && devices->empty()) {
-    std::cerr << "warning: no device of the farm matches yet\n";
+    Warn("no device of the farm matches yet");
   }
   std::cerr << "Try it with 'gpufarm schedule run " << flags.name << " --wait'.\n";
   return absl::OkStatus();
@@ -116,12 +113,9 @@ absl::Status RunScheduleDelete(const ScheduleFlags& flags) {
   ASSIGN_OR_RETURN(const Client client, ConnectToFarm(flags.farm));
   ASSIGN_OR_RETURN(const v1::Schedule deleted,
                    client.Call(kDeleteSchedule, Named<v1::ScheduleRequest>(flags.name)));
-  if (flags.farm.json) {
-    PrintJson(deleted);
-  } else {
-    std::cout << "Deleted the schedule " << deleted.name() << ". Its runs are kept.\n";
-  }
-  return absl::OkStatus();
+  return PrintAnswer(
+      flags.farm.json, deleted,
+      absl::StrCat("Deleted the schedule ", deleted.name(), ". Its runs are kept.\n"));
 }
 
 absl::Status RunScheduleNow(const ScheduleFlags& flags) {

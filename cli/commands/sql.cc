@@ -1,4 +1,3 @@
-#include <iostream>
 
 #include "base/status.h"
 #include "cli/command.h"
@@ -40,16 +39,11 @@ absl::Status RunSql(const SqlFlags& flags) {
   const absl::Status checked = At(reader.role, CheckReader(login.url()));
   // The server may let the role in only from other machines.
   if (absl::IsUnavailable(checked)) {
-    std::cerr << "warning: cannot log in from here as " << checked.message() << "\n";
+    Warn(absl::StrCat("cannot log in from here as ", checked.message()));
   } else {
     RETURN_IF_ERROR(checked);
   }
-  if (flags.json) {
-    PrintJson(login);
-  } else {
-    std::cout << login.url() << "\n";
-  }
-  return absl::OkStatus();
+  return PrintAnswer(flags.json, login, login.url() + "\n");
 }
 
 void DefineSql(Command& command) {

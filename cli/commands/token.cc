@@ -6,8 +6,8 @@
 #include "cli/farm/connection.h"
 #include "cli/farm/farm_data.h"
 #include "cli/views/listing.h"
+#include "coordinator/api/audit.h"
 #include "rpc/access_service.h"
-#include "store/access/audit.h"
 #include "store/access/tokens.h"
 #include "store/schema.h"
 
@@ -44,13 +44,8 @@ absl::StatusOr<v1::TokenList> ActOnDatabase(const TokenFlags& flags, const v1::T
   return database.Transact([&](Transaction& tx) -> absl::StatusOr<v1::TokenList> {
     if (flags.action == "list") return ListTokens(tx);
     const bool adding = flags.action == "add";
-    v1::AuditEntry entry;
-    entry.set_address("the database");
-    entry.set_action(adding ? "AddToken" : "RevokeToken");
-    entry.set_subject(
-        absl::StrCat("name=\"", token.name(), "\"", adding ? " role=" + flags.role : ""));
-    entry.set_outcome("ok");
-    RETURN_IF_ERROR(RecordAudit(tx, entry));
+    RETURN_IF_ERROR(AuditCall(tx, {"", "the database", adding ? "AddToken" : "RevokeToken",
+                                   AuditSubject(token, v1::Empty())}));
     if (adding) return ListOfOne(CreateToken(tx, token.name(), token.role()));
     RETURN_IF_ERROR(RevokeToken(tx, token.name()));
     return ListTokens(tx);

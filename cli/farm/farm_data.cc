@@ -34,8 +34,10 @@ absl::StatusOr<OpenFarmData> OpenFarmData::ExistingOrNew(const FarmDataFlags& fl
     opened.lock = *std::move(lock);
     ASSIGN_OR_RETURN(opened.cluster, PrivateCluster::Start(folder / "postgres"));
     opened.url = opened.cluster->Url();
-  } else {
+  } else if (absl::IsAlreadyExists(lock.status())) {
     ASSIGN_OR_RETURN(opened.url, LocalFarmDatabase(folder));
+  } else {
+    return lock.status();
   }
   return opened;
 }

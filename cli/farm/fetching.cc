@@ -89,15 +89,4 @@ absl::Status FetchArtifacts(const Client& client, absl::string_view name,
       name, [&](const std::string& hash) { return client.Download(hash); }, results);
 }
 
-void AddRunArgument(Command& command, int64_t& run_id) {
-  command.Option("RUN", run_id, "A number from 'gpufarm runs'; by default the newest");
-}
-
-void AddSelectorOption(Command& command, std::vector<std::string>& selectors) {
-  command
-      .Option("--on", selectors,
-              "Devices, such as h100 or vendor=nvidia,arch!=volta; may be repeated")
-      .Shown("SELECTOR");
-}
-
 }  // namespace gpufarm

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "base/app/command_line.h"
 #include "proto/fleet.pb.h"
 #include "proto/schedule.pb.h"
 #include "rpc/client.h"
@@ -30,9 +29,5 @@ bool ComesFirstInRun(const v1::Result& a, const v1::Result& b);
 // Fills in the data of the artifacts called `name`.
 absl::Status FetchArtifacts(const Client& client, absl::string_view name,
                             std::vector<v1::Result>& results);
-
-// Adds the optional positional RUN; it stays 0, which the farm takes for the newest run, if absent.
-void AddRunArgument(Command& command, int64_t& run_id);
-void AddSelectorOption(Command& command, std::vector<std::string>& selectors);
 
 }  // namespace gpufarm

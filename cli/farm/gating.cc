@@ -42,7 +42,7 @@ absl::Status CheckGateFlags(const GateFlags& gate, const WaitFlags& waiting) {
 
 absl::Status ReportGate(const Client& client, const v1::RunReply& reply, const GateFlags& flags,
                         const WaitFlags& waiting, bool json) {
-  PrintWarnings(reply);
+  for (const std::string& warning : reply.warnings()) Warn(warning);
   ASSIGN_OR_RETURN(const v1::Gate queued, client.Call(kGetGate, RunNumber(reply.run().id())));
   GateOutcome outcome;
   for (const v1::Run& run : queued.runs()) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/status.h"
+#include "cli/command.h"
 #include "cli/farm/fetching.h"
 #include "cli/views/side_by_side_view.h"
 #include "kernels/bundle.h"

@@ -18,11 +18,6 @@
 namespace gpufarm {
 namespace {
 
-bool HasEnded(const v1::Run& run) {
-  return run.state() == v1::Progress::done || run.state() == v1::Progress::failed ||
-         run.state() == v1::Progress::cancelled;
-}
-
 // One line that rewrites itself on a terminal; in a log, a line when the state or a tenth changes.
 class ProgressLine {
  public:
@@ -62,6 +57,11 @@ absl::Status PrintReport(const Client& client, const v1::Run& run,
 }
 
 }  // namespace
+
+bool HasEnded(const v1::Run& run) {
+  return run.state() == v1::Progress::done || run.state() == v1::Progress::failed ||
+         run.state() == v1::Progress::cancelled;
+}
 
 absl::StatusOr<v1::Run> WaitForRun(const Client& client, v1::Run run) {
   constexpr absl::Duration kLongestOutage = absl::Minutes(5);
@@ -114,14 +114,9 @@ absl::Status CheckWaitFlags(const WaitFlags& flags) {
   return FindingsThatFail({}, flags.fail_on).status();
 }
 
-void PrintWarnings(const v1::RunReply& reply) {
-  for (const std::string& warning : reply.warnings())
-    std::cerr << "warning: " << Printable(warning) << "\n";
-}
-
 absl::Status ReportRun(const Client& client, const v1::RunReply& reply, const WaitFlags& flags,
                        bool json) {
-  PrintWarnings(reply);
+  for (const std::string& warning : reply.warnings()) Warn(warning);
   if (!flags.wait && flags.fail_on.empty()) {
     if (json) {
       PrintJson(reply);

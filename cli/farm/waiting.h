@@ -8,6 +8,8 @@
 
 namespace gpufarm {
 
+bool HasEnded(const v1::Run& run);
+
 // Shows a run's progress on standard error until it has ended, riding out a coordinator's restart.
 absl::StatusOr<v1::Run> WaitForRun(const Client& client, v1::Run run);
 
@@ -21,8 +23,6 @@ struct WaitFlags {
 void AddWaitFlags(Command& command, WaitFlags& flags);
 // Before any work is asked for.
 absl::Status CheckWaitFlags(const WaitFlags& flags);
-
-void PrintWarnings(const v1::RunReply& reply);
 
 // How a command that starts work on a run ends: prints the warnings, and then either the run's
 // number, or after waiting, its results and findings.

@@ -1,57 +1,21 @@
 #include "cli/flags/filter_flags.h"
 
-#include "absl/strings/strip.h"
-#include "absl/time/clock.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "cli/farm/fetching.h"
+#include "cli/flags/time_flags.h"
 #include "proto/times.h"
 
 namespace gpufarm {
-namespace {
 
-// "7d", "2w", and what Abseil reads: "12h", "90m".
-std::optional<absl::Duration> ParseAge(absl::string_view text) {
-  absl::Duration age;
-  const int days = absl::ConsumeSuffix(&text, "d") ? 1 : absl::ConsumeSuffix(&text, "w") ? 7 : 0;
-  if (!absl::ParseDuration(absl::StrCat(text, days == 0 ? "" : "h"), &age)) return std::nullopt;
-  if (days != 0) age *= 24 * days;
-  if (age < absl::ZeroDuration()) return std::nullopt;
-  return age;
+void AddRunArgument(Command& command, int64_t& run_id) {
+  command.Option("RUN", run_id, "A number from 'gpufarm runs'; by default the newest");
 }
 
-// A day stands for its start, or with `to_its_end`, for the start of the next.
-absl::StatusOr<absl::Time> ParseMoment(absl::string_view flag, const std::string& text,
-                                       bool to_its_end) {
-  const absl::Time now = absl::Now();
-  const absl::TimeZone zone = absl::LocalTimeZone();
-  if (const std::optional<absl::Duration> age = ParseAge(text))
-    return std::max(now - *age, absl::UnixEpoch());
-  absl::CivilDay day = absl::ToCivilDay(now, zone) - (text == "yesterday" ? 1 : 0);
-  if (text != "today" && text != "yesterday") {
-    const absl::StatusOr<absl::Time> date = ParseDate(flag, text);
-    if (!date.ok()) return BadInput(date.status().message(), ", or an age such as 12h or 7d");
-    if (text.find(':') != std::string::npos) return *date;
-    day = absl::ToCivilDay(*date, zone);
-  }
-  return absl::FromCivil(day + (to_its_end ? 1 : 0), zone);
-}
-
-}  // namespace
-
-absl::StatusOr<absl::Time> ParseDate(absl::string_view flag, const std::string& text) {
-  for (const char* format :
-       {"%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S %z", "%Y-%m-%dT%H:%M",
-        "%Y-%m-%dT%H:%M:%E*S", "%Y-%m-%dT%H:%M:%E*S%Ez"}) {
-    absl::Time time;
-    if (absl::ParseTime(format, text, absl::LocalTimeZone(), &time, nullptr) &&
-        time >= absl::UnixEpoch() &&
-        time < absl::FromCivil(absl::CivilYear(10'000), absl::UTCTimeZone())) {
-      return time;
-    }
-  }
-  return BadInput(flag, " is '", text,
-                  "', but should be like 2024-03-31 or 2024-03-31T22:15:00+02:00");
+void AddSelectorOption(Command& command, std::vector<std::string>& selectors) {
+  command
+      .Option("--on", selectors,
+              "Devices, such as h100 or vendor=nvidia,arch!=volta; may be repeated")
+      .Shown("SELECTOR");
 }
 
 void FilterFlags::AddCaseFlags(Command& command, const std::string& metric_help) {

@@ -4,11 +4,14 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/time/time.h"
 #include "base/app/command_line.h"
 #include "proto/farm.pb.h"
 
 namespace gpufarm {
+
+// Adds the optional positional RUN; it stays 0, which the farm takes for the newest run, if absent.
+void AddRunArgument(Command& command, int64_t& run_id);
+void AddSelectorOption(Command& command, std::vector<std::string>& selectors);
 
 // The flags that make a ResultFilter.
 struct FilterFlags {
@@ -35,8 +38,5 @@ struct FilterFlags {
   std::string since;
   std::string until;
 };
-
-// A date, with or without a time, in the local zone unless it names one.
-absl::StatusOr<absl::Time> ParseDate(absl::string_view flag, const std::string& text);
 
 }  // namespace gpufarm

@@ -2,23 +2,12 @@
 
 #include <string>
 
-#include "absl/time/time.h"
 #include "base/app/command_line.h"
 #include "base/status.h"
+#include "cli/flags/time_flags.h"
 #include "proto/farm.pb.h"
 
 namespace gpufarm {
-
-// The value of a DURATION option, which is 0 if it was not given. `what` names it in an error.
-inline absl::StatusOr<uint32_t> ParseSeconds(absl::string_view what, const std::string& text) {
-  if (text.empty()) return 0;
-  absl::Duration duration;
-  if (absl::ParseDuration(text, &duration) && duration >= absl::Seconds(1) &&
-      duration <= absl::Hours(1000)) {
-    return static_cast<uint32_t>(absl::ToInt64Seconds(duration));
-  }
-  return BadInput(what, " '", text, "' should be like 90m or 6h, from 1s to 1000h");
-}
 
 // How a run is laid over the devices that match.
 struct PlacementFlags {

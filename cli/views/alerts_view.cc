@@ -4,7 +4,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/app/table.h"
-#include "cli/views/runs_view.h"
 #include "cli/views/wrap.h"
 
 namespace gpufarm {

@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/app/table.h"
-#include "cli/views/runs_view.h"
+#include "cli/views/listing.h"
 #include "proto/times.h"
 
 namespace gpufarm {

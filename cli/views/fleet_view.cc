@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_format.h"
 #include "base/text.h"
-#include "cli/views/runs_view.h"
+#include "cli/views/listing.h"
 
 namespace gpufarm {
 namespace {

@@ -7,7 +7,6 @@
 #include "absl/strings/str_join.h"
 #include "base/app/terminal.h"
 #include "base/text.h"
-#include "cli/views/runs_view.h"
 #include "cli/views/sparkline.h"
 #include "cli/views/wrap.h"
 #include "coordinator/watching/watched_metrics.h"

@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
+#include "cli/command.h"
 #include "proto/json.h"
 #include "proto/times.h"
 
@@ -52,19 +53,18 @@ absl::StatusOr<Format> ChosenFormat(const FormatFlags& flags, bool json) {
   return names.count("markdown") != 0 ? Format::kMarkdown : Format::kTable;
 }
 
-void ListPrinter::AddJson(const google::protobuf::Message& page) {
-  const auto* field = ItemsField(page);
-  for (int i = 0; i < page.GetReflection()->FieldSize(page, field); ++i) {
-    const std::string item = ToJson(page.GetReflection()->GetRepeatedMessage(page, field, i));
-    std::cout << (std::exchange(started_, true) ? "," : JsonAroundItems(page).first) << "\n  "
-              << absl::StrReplaceAll(absl::StripSuffix(item, "\n"), {{"\n", "\n  "}});
-  }
+void ListPrinter::AddJsonItem(const google::protobuf::Message& list,
+                              const google::protobuf::Message& item) {
+  std::cout << (std::exchange(started_, true) ? "," : JsonAroundItems(list).first) << "\n  "
+            << absl::StrReplaceAll(absl::StripSuffix(ToJson(item), "\n"), {{"\n", "\n  "}});
 }
 
 absl::Status ListPrinter::Add(const google::protobuf::Message& page, const Table& rows) {
   const Table::Header header = started_ ? Table::Header::kLeftOut : Table::Header::kShown;
   if (format_ == Format::kJson) {
-    AddJson(page);
+    const auto* field = ItemsField(page);
+    for (int i = 0; i < page.GetReflection()->FieldSize(page, field); ++i)
+      AddJsonItem(page, page.GetReflection()->GetRepeatedMessage(page, field, i));
   } else if (format_ == Format::kCsv) {
     // Even with no row, so that a program finds its columns.
     std::cout << rows.Csv(header);
@@ -95,9 +95,8 @@ absl::Status PrintList(Format format, const google::protobuf::Message& list, con
   return FlushOutput();
 }
 
-absl::Status FlushOutput() {
-  return std::cout.flush() ? absl::OkStatus()
-                           : absl::UnavailableError("cannot write to standard output");
+std::string LocalTimeText(const google::protobuf::Timestamp& time) {
+  return absl::FormatTime("%Y-%m-%d %H:%M", FromTimestamp(time), absl::LocalTimeZone());
 }
 
 std::string ExactNumber(double value) {

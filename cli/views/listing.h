@@ -29,14 +29,15 @@ class ListPrinter {
 
   // JSON takes the page's items, and the other formats take `rows`. Fails once nobody reads.
   absl::Status Add(const google::protobuf::Message& page, const Table& rows);
+  // For JSON only: one item of a list like `list`.
+  void AddJsonItem(const google::protobuf::Message& list, const google::protobuf::Message& item);
+
   // Ends the JSON with the other fields of `rest`.
   void Finish(const google::protobuf::Message& rest);
 
   Format format() const { return format_; }
 
  private:
-  void AddJson(const google::protobuf::Message& page);
-
   const Format format_;
   bool started_ = false;
 };
@@ -45,8 +46,8 @@ class ListPrinter {
 absl::Status PrintList(Format format, const google::protobuf::Message& list, const Table& rows,
                        const std::string& text = "");
 
-// Hands what was printed to the reader. Fails once there is none.
-absl::Status FlushOutput();
+// For people: "2026-03-31 22:15".
+std::string LocalTimeText(const google::protobuf::Timestamp& time);
 
 // For programs: every digit, and RFC 3339 in UTC.
 std::string ExactNumber(double value);

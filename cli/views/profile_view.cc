@@ -4,13 +4,10 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 #include "base/app/table.h"
 #include "base/text.h"
 #include "counters/catalogue/catalogue.h"
 #include "counters/catalogue/format.h"
-#include "proto/json.h"
 
 namespace gpufarm {
 namespace {
@@ -50,18 +47,6 @@ std::string MeasurementText(const v1::Measurement& measurement, bool native) {
   const std::string body =
       measurement.error().empty() ? table.Text() : Printable(measurement.error()) + "\n";
   return absl::StrCat(LaunchHeading(measurement), body);
-}
-
-void ProfileJsonWriter::Add(const v1::Measurement& measurement) {
-  out_ << (started_ ? ",\n  " : "{\n \"measurements\": [\n  ")
-       << absl::StrReplaceAll(absl::StripSuffix(ToJson(measurement), "\n"), {{"\n", "\n  "}});
-  started_ = true;
-}
-
-void ProfileJsonWriter::Finish(const v1::Profile& rest) {
-  // The empty list of measurements comes first; what follows it completes the document.
-  const std::string json = ToJson(rest);
-  out_ << "\n " << absl::string_view(json).substr(json.find(']'));
 }
 
 void ReportWarning(const std::string& file, const std::string& warning) {

@@ -4,7 +4,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "cli/views/runs_view.h"
 #include "counters/catalogue/catalogue.h"
 #include "counters/catalogue/format.h"
 #include "kernels/bundle.h"
@@ -20,6 +19,19 @@ auto FindByEitherName(const Holder& holder, const std::string& name) {
       return std::optional<Value>(found->second);
   }
   return std::optional<Value>();
+}
+
+std::string FormatNamed(const std::string& metric, double value) {
+  static const std::map<std::string, std::string> kByNativeName = [] {
+    std::map<std::string, std::string> names;
+    for (const v1::Metric& each : TheCatalogue().metric()) {
+      for (const v1::MetricSource& source : each.source()) names.emplace(source.is(), each.name());
+    }
+    return names;
+  }();
+  const auto same =
+      FindMetric(metric) == nullptr ? kByNativeName.find(metric) : kByNativeName.end();
+  return FormatMetric(same == kByNativeName.end() ? metric : same->second, value);
 }
 
 Table ExactResultRows(const v1::ResultList& list, std::vector<std::string> metrics) {
@@ -87,12 +99,8 @@ Table ReadableResultRows(const v1::ResultList& list, std::vector<std::string> me
                                     result.device().name(),
                                     v1::Origin::Kind_Name(result.measurement().origin()),
                                     result.commit().substr(0, 12)};
-    for (const std::string& metric : metrics) {
-      const std::optional<double> value = ValueNamed(result, metric);
-      const std::optional<v1::Band> band = BandNamed(result, metric);
-      row.push_back(value ? FormatNamed(metric, *value) : "-");
-      row.push_back(band ? FormatNamed(metric, band->expected()) : "-");
-    }
+    for (const std::string& metric : metrics)
+      row.insert(row.end(), {ValueCell(result, metric), PredictionCell(result, metric)});
     row.push_back(OutcomeText(result));
     table.AddRow(std::move(row));
   }
@@ -109,17 +117,14 @@ std::optional<v1::Band> BandNamed(const v1::Result& result, const std::string& m
   return FindByEitherName(result.prediction(), metric);
 }
 
-std::string FormatNamed(const std::string& metric, double value) {
-  static const std::map<std::string, std::string> kByNativeName = [] {
-    std::map<std::string, std::string> names;
-    for (const v1::Metric& each : TheCatalogue().metric()) {
-      for (const v1::MetricSource& source : each.source()) names.emplace(source.is(), each.name());
-    }
-    return names;
-  }();
-  const auto same =
-      FindMetric(metric) == nullptr ? kByNativeName.find(metric) : kByNativeName.end();
-  return FormatMetric(same == kByNativeName.end() ? metric : same->second, value);
+std::string ValueCell(const v1::Result& result, const std::string& metric) {
+  const std::optional<double> value = ValueNamed(result, metric);
+  return value ? FormatNamed(metric, *value) : "-";
+}
+
+std::string PredictionCell(const v1::Result& result, const std::string& metric) {
+  const std::optional<v1::Band> band = BandNamed(result, metric);
+  return band ? FormatNamed(metric, band->expected()) : "-";
 }
 
 std::string OutcomeText(const v1::Result& result) {

@@ -12,8 +12,9 @@ namespace gpufarm {
 // By the catalogue's name, or else the profiler's own.
 std::optional<double> ValueNamed(const v1::Result& result, const std::string& metric);
 std::optional<v1::Band> BandNamed(const v1::Result& result, const std::string& metric);
-// A profiler's counter takes the unit of the metric that it is.
-std::string FormatNamed(const std::string& metric, double value);
+// The same for people, or "-". A profiler's counter takes the unit of the metric that it is.
+std::string ValueCell(const v1::Result& result, const std::string& metric);
+std::string PredictionCell(const v1::Result& result, const std::string& metric);
 
 // The result's failure, or else what became of its output: "compile error", "matches golden".
 std::string OutcomeText(const v1::Result& result);

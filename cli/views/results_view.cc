@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -74,10 +73,8 @@ std::string ResultsTable(ResultSpan results, const std::vector<ResultColumn>& co
     std::vector<std::string> row = {absl::StrCat(result.id()),
                                     CaseTitle(result.measurement().case_())};
     for (const ResultColumn& column : columns) {
-      const std::optional<double> value = ValueNamed(result, column.metric);
-      const std::optional<v1::Band> band = BandNamed(result, column.metric);
-      row.push_back(value ? FormatNamed(column.metric, *value) : "-");
-      if (modelled) row.push_back(band ? FormatNamed(column.metric, band->expected()) : "-");
+      row.push_back(ValueCell(result, column.metric));
+      if (modelled) row.push_back(PredictionCell(result, column.metric));
     }
     row.push_back(OutcomeText(result));
     table.AddRow(std::move(row));

@@ -4,7 +4,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/time/time.h"
 #include "base/app/table.h"
 #include "base/text.h"
 
@@ -14,9 +13,8 @@ namespace {
 
 // For a rerun of the farm's own, "confirm for 12"; else "measured" or "imported".
 std::string PurposeOf(const v1::Run& run) {
+  if (!IsRerun(run)) return v1::Origin::Kind_Name(run.origin());
   const auto& labels = run.provenance().labels();
-  if (!labels.contains("purpose") || !labels.contains("for_run"))
-    return v1::Origin::Kind_Name(run.origin());
   return absl::StrCat(labels.at("purpose"), " for ", labels.at("for_run"));
 }
 
@@ -39,9 +37,9 @@ Table ExactRunRows(const v1::RunList& list) {
 
 }  // namespace
 
-std::string LocalTimeText(const google::protobuf::Timestamp& time) {
-  return absl::FormatTime("%Y-%m-%d %H:%M", absl::FromUnixSeconds(time.seconds()),
-                          absl::LocalTimeZone());
+bool IsRerun(const v1::Run& run) {
+  const auto& labels = run.provenance().labels();
+  return labels.contains("purpose") && labels.contains("for_run");
 }
 
 RunTally TallyRun(const v1::Run& run) {

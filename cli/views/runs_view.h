@@ -8,8 +8,8 @@
 
 namespace gpufarm {
 
-// "2026-03-31 22:15".
-std::string LocalTimeText(const google::protobuf::Timestamp& time);
+// Whether the farm made it for itself, as to confirm or bisect another run.
+bool IsRerun(const v1::Run& run);
 
 // Cases over all of a run's devices.
 struct RunTally {

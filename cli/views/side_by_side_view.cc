@@ -106,10 +106,8 @@ std::vector<std::string> MetricCells(const Grid& grid, const std::map<size_t, Sa
         asked ? ValueNamed(sample.result(), metric) : sample.Get(metric);
     if (!value) continue;
     shown |= asked || *value != 0;
-    cells[width * column] = FormatNamed(metric, *value);
-    if (const std::optional<v1::Band> band = BandNamed(sample.result(), metric);
-        band && grid.predicted)
-      cells[width * column + 1] = FormatNamed(metric, band->expected());
+    cells[width * column] = ValueCell(sample.result(), metric);
+    if (grid.predicted) cells[width * column + 1] = PredictionCell(sample.result(), metric);
   }
   return shown ? cells : std::vector<std::string>();
 }

@@ -15,13 +15,13 @@ std::string Wrap(absl::string_view lead, absl::string_view text) {
   std::string wrapped(lead);
   size_t column = lead.size();
   for (const absl::string_view word : absl::StrSplit(Printable(text), ' ', absl::SkipEmpty())) {
-    if (column > lead.size() && column + 1 + word.size() > columns) {
+    if (column > lead.size() && column + 1 + TextWidth(word) > columns) {
       absl::StrAppend(&wrapped, "\n", std::string(lead.size(), ' '));
       column = lead.size();
     }
     const absl::string_view gap = column > lead.size() ? " " : "";
     absl::StrAppend(&wrapped, gap, word);
-    column += gap.size() + word.size();
+    column += gap.size() + TextWidth(word);
   }
   return wrapped + "\n";
 }

@@ -1,6 +1,7 @@
 #include "absl/strings/str_split.h"
 #include "base/app/table.h"
 #include "base/app/terminal.h"
+#include "coordinator/alerts/lifecycle.h"
 #include "proto/json.h"
 #include "tests/queries/query_farm.h"
 
@@ -159,6 +160,39 @@ TEST_F(ListCommands, OnlyATerminalIsFittedAndColoured) {
   const std::string piped = Shell("COLUMNS=48 gpufarm runs").output;
   EXPECT_THAT(piped, Not(HasSubstr("\x1b")));
   EXPECT_EQ(LinesOf(piped).size(), 3);
+}
+
+TEST_F(ListCommands, WaitingKeepsToTheSuiteThatWasNamed) {
+  AddRun({Timed(kH100, "copy", 1, 1000, "case { suite: 'other' }")});
+  AddRun({Timed(kH100, "copy", 1, 1000)},
+         "labels { key: 'purpose' value: 'confirm' } labels { key: 'for_run' value: '2' }",
+         /*in_series=*/false);
+  v1::RunReport report;
+  ASSERT_OK(ParseJson(Cli({"runs", "--suite", "nightly", "--wait", "--json"}).output, report));
+  EXPECT_EQ(report.run().id(), 2);
+  EXPECT_THAT(Cli({"runs", "--suite", "unheard", "--wait"}).errors, HasSubstr("has no run"));
+}
+
+TEST_F(ListCommands, AMissingAlertIsNamedBesideThoseThatExist) {
+  ASSERT_OK(
+      database_.Transact([](Transaction& tx) { return RaiseAlert(tx, LabAlert("a", "offline")); }));
+  const Completed done = Cli({"alerts", "1", "9"});
+  EXPECT_THAT(done.output, HasSubstr("Alert 1:"));
+  EXPECT_EQ(done.errors, "gpufarm: there is no alert 9\n");
+  EXPECT_EQ(done.exit.code, 2);
+}
+
+TEST_F(ListCommands, DurationsMayBeInDays) {
+  const std::string reserve = "GPUFARM_TOKEN=" + EndpointFor(v1::Access::admin).token() +
+                              " gpufarm fleet reserve h100 --duration ";
+  EXPECT_EQ(Shell(reserve + "2d").errors, "");
+  EXPECT_THAT(Shell(reserve + "7w").errors, HasSubstr("from 1s to 1000h"));
+}
+
+TEST_F(ListCommands, ADataFolderThatCannotBeLockedIsNotCalledStopped) {
+  fs::create_directories(scratch_.path() / "farm/postgres");
+  fs::create_directories(scratch_.path() / "farm/lock");
+  EXPECT_THAT(Cli({"sql", "--data", "farm"}).errors, HasSubstr("farm/lock"));
 }
 
 TEST_F(ListCommands, TyposGetTheNearestName) {
