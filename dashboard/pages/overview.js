@@ -70,8 +70,8 @@ function runConcerns({ run, anomalies }) {
     ...anomalies.map(({ kernel, cases, summary }) =>
       concern(
         badge('bad', 'anomaly'),
-        kernelAddress(path, { kernel, label: cases[0] }),
-        `${kernel}: ${summary}`,
+        kernel ? kernelAddress(path, { kernel, label: cases[0] }) : `#${path}`,
+        kernel ? `${kernel}: ${summary}` : summary,
         ...facts(),
       ),
     ),

@@ -1,4 +1,4 @@
-import { metricNames } from '../views/catalogue.js';
+import { metricNames, TIME } from '../views/catalogue.js';
 
 /**
  * What the coordinator's GetRunGrid gives, from the sheets that a report holds anyway.
@@ -33,8 +33,7 @@ export function gridOf(sheets, metric) {
               outcome: result.measurement?.outcome ?? 'ok',
               wrong_output: result.output?.verdict === 'mismatch',
               // A sheet's repeats are ranked by time, whatever the metric.
-              repeats:
-                metric === 'duration_ns' && repeats && repeats.count > 1 ? repeats : undefined,
+              repeats: metric === TIME && repeats && repeats.count > 1 ? repeats : undefined,
             },
           ]
         : [],

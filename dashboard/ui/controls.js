@@ -9,6 +9,9 @@ import { count } from './format.js';
  * @typedef {string | [value: string, text: string]} Choice
  */
 
+// The parameters that only mean something while all others stay as they are.
+const PLACES_IN_A_LIST = ['page', 'from'];
+
 /**
  * @param {Content} label
  * @param {Content[]} control
@@ -38,7 +41,8 @@ export function select(name, choices, chosen = '') {
  * @param {string[]} resets Parameters that the new value outdates.
  */
 function setParameter(name, value, resets = []) {
-  const dropped = Object.fromEntries(['page', ...resets].map((each) => [each, undefined]));
+  const outdated = [...PLACES_IN_A_LIST, ...resets];
+  const dropped = Object.fromEntries(outdated.map((each) => [each, undefined]));
   go(amended({ ...dropped, [name]: value || undefined }));
 }
 

@@ -1,7 +1,7 @@
 // Shows the page that the address names, and keeps it fresh.
 
 import { currentAddress } from './address.js';
-import { div, h, link, nodesOf } from './dom.js';
+import { div, h, link } from './dom.js';
 import { isInUse, redraw } from './keep_place.js';
 import { empty, heading, warning } from './layout.js';
 
@@ -121,7 +121,7 @@ export class Router {
     if (this.drawnData) {
       const notice = `What is shown may be out of date: ${message}. Trying again.`;
       if (this.staleNotice.textContent !== notice) {
-        this.staleNotice.replaceChildren(...nodesOf([warning(notice)]));
+        this.staleNotice.replaceChildren(warning(notice));
       }
       this.refreshAfter(RETRY_SECONDS);
       return;

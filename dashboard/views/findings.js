@@ -65,7 +65,8 @@ export function findingList(findings, { runPath, unfolded }) {
               words(cause),
               `${confidence} confidence`,
               someDevices(devices),
-              runPath && link(kernelAddress(runPath, { kernel, label }), 'Open the kernel'),
+              runPath && kernel &&
+                link(kernelAddress(runPath, { kernel, label }), 'Open the kernel'),
             ),
           ),
         ),

@@ -65,7 +65,7 @@ export function progress(done, all) {
 }
 
 /** @param {v1.Run} run */
-export function runProblems(run) {
+function runProblems(run) {
   const failed = overJobs(run, 'cases_failed');
   return div(
     'controls',

@@ -104,6 +104,9 @@ TEST_F(ResultPages, HistoryMarksAChangeAndTwoRunsCompare) {
 
   ASSERT_TRUE(browser_.Click("Compare"));
   ASSERT_TRUE(browser_.Shows("0 regressions"));
+  // A new baseline starts again at the first part of the cases.
+  Visit("/compare?from=999999");
+  ASSERT_TRUE(browser_.Shows("no case in common"));
   ASSERT_TRUE(browser_.Type("left", absl::StrCat("12", kEnterKey)));
   ASSERT_TRUE(browser_.Shows("regression =1+1 stride=1"));
   ASSERT_TRUE(browser_.Type("right", absl::StrCat("99", kEnterKey)));
