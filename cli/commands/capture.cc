@@ -22,7 +22,6 @@ absl::Status RunCapture(const CaptureFlags& flags) {
     if (!absl::SimpleAtoi(text, &options.launches.emplace_back()) || options.launches.back() == 0)
       return BadInput("--launch is '", text, "', but launches are numbered from 1");
   }
-  if (options.folder.empty()) return BadInput("--output must name a folder");
   ASSIGN_OR_RETURN(const v1::CaptureReport report, capture::Capture(options));
   if (flags.json) {
     PrintJson(report);
