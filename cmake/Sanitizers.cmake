@@ -14,9 +14,8 @@ set(type $<TARGET_PROPERTY:TYPE>)
 set(ours $<NOT:$<OR:$<STREQUAL:${type},MODULE_LIBRARY>,$<STREQUAL:${type},SHARED_LIBRARY>>>)
 set(sanitize $<${ours}:-fsanitize=${GPUFARM_SANITIZE}>)
 
-# NDEBUG, as the distribution's Abseil and gRPC were built with it and it changes their layout.
 add_compile_options(
-  "$<$<COMPILE_LANGUAGE:CXX>:-DNDEBUG;-gline-tables-only;-fno-sanitize-recover=all;${sanitize}>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-gline-tables-only;-fno-sanitize-recover=all;${sanitize}>")
 add_link_options($<$<LINK_LANGUAGE:CXX>:${sanitize}>)
 
 target_link_libraries(gpufarm_settings INTERFACE

@@ -15,11 +15,20 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   endif()
 endif()
 add_link_options(LINKER:--as-needed)
+# In every build: the distribution's Abseil and gRPC were built with it, and it changes their layout.
+add_compile_definitions(NDEBUG)
 
 add_library(gpufarm_settings INTERFACE)
 target_include_directories(gpufarm_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(gpufarm_settings SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(gpufarm_settings INTERFACE Threads::Threads)
+# The precompiled header holds these, so every target must see the same copy of each.
+foreach(library absl::base protobuf::libprotobuf)
+  target_include_directories(gpufarm_settings SYSTEM INTERFACE
+    $<TARGET_PROPERTY:${library},INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_definitions(gpufarm_settings INTERFACE
+    $<TARGET_PROPERTY:${library},INTERFACE_COMPILE_DEFINITIONS>)
+endforeach()
 
 set(GPUFARM_WARNINGS -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wimplicit-fallthrough)
 # Only with Debian 12's compilers: a newer one's new warning must not stop a user's build.
