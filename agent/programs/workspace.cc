@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <cstdio>
 
 #include "absl/strings/numbers.h"
@@ -13,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "agent/common/system_files.h"
 #include "base/status.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "kernels/command.h"
 
@@ -133,15 +133,14 @@ absl::StatusOr<CommandEnd> Workspace::Run(Invocation job, const v1::ProgramComma
   AddEnvironment(command, job);
 
   ASSIGN_OR_RETURN(Subprocess warden, Subprocess::Start(gpu_.confinement.Wrap(job, needs)));
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch running;
   CommandEnd end;
   for (pollfd reported{report.get(), POLLIN, 0}; !end.timed_out && !end.flooded;) {
     constexpr int kCheckMilliseconds = 100;
     const bool ending = poll(&reported, 1, kCheckMilliseconds) > 0;
     if (warden.Wait(absl::Milliseconds(ending ? kCheckMilliseconds : 0))) break;
     if (stop_.stopped()) return absl::CancelledError("cancelled");
-    const std::chrono::duration<double> ran = std::chrono::steady_clock::now() - start;
-    end.timed_out = ran.count() > timeout_seconds;
+    end.timed_out = running.Elapsed() > absl::Seconds(timeout_seconds);
     struct stat output {};
     end.flooded = stat(job.output.c_str(), &output) == 0 &&
                   static_cast<uint64_t>(output.st_size) > kOutputFloodBytes;

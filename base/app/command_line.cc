@@ -44,7 +44,9 @@ std::string Unguarded(std::string word) {
 template <typename Number>
 std::string CheckedNumber(const std::string& text) {
   if constexpr (std::is_integral_v<Number>) {
-    if (int64_t whole = 0; absl::SimpleAtoi(text, &whole)) return absl::StrCat(whole);
+    const bool hex = absl::StartsWithIgnoreCase(text, "0x");
+    if (int64_t whole = 0; hex ? absl::SimpleHexAtoi(text, &whole) : absl::SimpleAtoi(text, &whole))
+      return absl::StrCat(whole);
     throw CLI::ValidationError("'" + text + "' is not a whole number");
   } else {
     if (double real = 0; absl::SimpleAtod(text, &real) && std::isfinite(real))
@@ -100,7 +102,9 @@ std::string DescribeUsageError(const CLI::App* app, const CLI::Error& error) {
     absl::StrAppend(&path, " ", app->get_name());
   }
   std::string problem = error.what();
-  if (const std::vector<std::string> extra = app->remaining(); !extra.empty()) {
+  std::vector<std::string> extra = app->remaining();
+  extra.erase(std::remove(extra.begin(), extra.end(), "--"), extra.end());
+  if (!extra.empty()) {
     std::vector<std::string> known;
     const CommandOutline outline = OutlineOf(*app);
     for (const CommandOutline& command : outline.subcommands) known.push_back(command.name);

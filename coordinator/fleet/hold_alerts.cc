@@ -14,12 +14,7 @@ absl::Status AlertOnHolds(Transaction& tx, absl::Duration patience) {
       RETURN_IF_ERROR(ResolveAlert(tx, identity));
       continue;
     }
-    v1::Alert alert;
-    alert.set_identity(identity);
-    alert.set_kind(v1::Alert::lab);
-    alert.set_severity(v1::Alert::warning);
-    alert.set_cause("held");
-    alert.add_devices(hold.device);
+    v1::Alert alert = LabAlert(identity, "held", {hold.device});
     alert.set_summary(absl::StrCat(hold.device, " is held back (", hold.cause, ")"));
     alert.add_evidence(hold.reason);
     alert.set_next_step(absl::StrCat(

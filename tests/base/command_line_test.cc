@@ -74,9 +74,12 @@ TEST_F(CommandLine, ReadsNumbersAndListsAsPeopleWriteThem) {
   EXPECT_EQ(seen_.count, 10);
   EXPECT_EQ(seen_.seconds, 10);
   EXPECT_THAT(seen_.names, ElementsAre("a", "b"));
+  EXPECT_EQ(Call({"--count", "0x10"}), "");
+  EXPECT_EQ(seen_.count, 16);
 }
 
 TEST_F(CommandLine, NamesTheFlagAndWhatIsWrongWithItsValue) {
+  EXPECT_THAT(Call({"--data", "", "--", "true"}), HasSubstr("names no folder"));
   EXPECT_THAT(Call({"--count", "4G"}), HasSubstr("--count: '4G' is not a whole number"));
   EXPECT_THAT(Call({"--count", "0"}), HasSubstr("--count: 0 is not in the range 1 to 5,000"));
   EXPECT_THAT(Call({"--seconds", "nan"}), HasSubstr("--seconds: 'nan' is not a number"));
