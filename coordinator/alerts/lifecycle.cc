@@ -68,7 +68,8 @@ absl::Status RaiseAlert(Transaction& tx, const v1::Alert& alert) {
     return SaveAndNotify(tx, opened, v1::Notification::opened);
   }
   for (const std::string& device : alert.devices()) AddAlertDevice(device, *live);
-  if (live->suite() != alert.suite()) live->clear_suite();
+  if (!live->suite().empty() && live->suite() != alert.suite())
+    live->mutable_first_suite()->swap(*live->mutable_suite());
   const bool worse = TakeInItems(*live, alert) || alert.severity() > live->severity();
   if (worse || live->items().empty()) {
     live->set_summary(alert.summary());

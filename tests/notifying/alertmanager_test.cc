@@ -53,10 +53,10 @@ TEST_F(AlertmanagerChannel, ABoardsAlertStaysOneWhenASecondSuiteSeesIt) {
   ASSERT_OK(Add("pager", "kind: alertmanager url: '" + server.url() + "'"));
   const std::string alert = "kind: regression cause: 'clocks' opened_at { seconds: 1700000000 } ";
   Notify("opened", "hot/1", alert + "suite: 'demo'");
-  Notify("updated", "hot/1", alert);
+  Notify("updated", "hot/1", alert + "first_suite: 'demo'");
   AwaitEmptyBacklog("pager");
   EXPECT_EQ(server.Alerts().size(), 1);
-  Notify("closed", "hot/1", alert);
+  Notify("closed", "hot/1", alert + "first_suite: 'demo'");
   AwaitEmptyBacklog("pager");
   EXPECT_THAT(server.Alerts(), testing::IsEmpty());
 }

@@ -18,12 +18,6 @@ absl::Time EndOfFiring(const v1::Delivery& delivery, absl::Time start) {
   return absl::Now() + (IsOneOff(delivery) ? absl::Minutes(15) : absl::Hours(72));
 }
 
-// An alert about a board loses its suite once a second suite sees the same.
-bool KeepsItsSuite(const v1::Alert& alert) {
-  if (alert.kind() == v1::Alert::regression) return alert.cause() == "code";
-  return alert.kind() != v1::Alert::upgrade;
-}
-
 absl::Status CheckAlertmanager(const v1::Destination& /*destination*/) { return absl::OkStatus(); }
 
 absl::Status SendToAlertmanager(const v1::Destination& destination, const v1::Delivery& delivery,
@@ -37,7 +31,9 @@ absl::Status SendToAlertmanager(const v1::Destination& destination, const v1::De
       (delivery.event() == v1::Notification::test ? "test" : v1::Alert::Kind_Name(alert.kind()));
   labels["identity"] = alert.identity();
   labels["channel"] = delivery.channel();
-  if (!alert.suite().empty() && KeepsItsSuite(alert)) labels["suite"] = alert.suite();
+  // With another label it would be another alert, and the first would never be closed.
+  const std::string& suite = alert.suite().empty() ? alert.first_suite() : alert.suite();
+  if (!suite.empty()) labels["suite"] = suite;
   auto& annotations = *posted.mutable_annotations();
   annotations["summary"] = MessageHeadline(delivery);
   annotations["description"] = MessageDetails(delivery);
