@@ -27,8 +27,6 @@ absl::Status ReceiveUntilBroken(const Database& database, const HintReceivers& r
 
 }  // namespace
 
-absl::Status HintAgent(Transaction& tx, int64_t agent_id) { return HintAgents(tx, {agent_id}); }
-
 absl::Status HintAgents(Transaction& tx, const std::vector<int64_t>& agent_ids) {
   return tx.Execute("SELECT pg_notify('gpufarm_agent', id) FROM unnest($1::text[]) id",
                     {agent_ids});
