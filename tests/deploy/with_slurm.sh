@@ -68,6 +68,8 @@ ${SETTINGS:-}
 NodeName=$host CPUs=$cpus Gres=gpu:$gpus
 PartitionName=main Nodes=ALL Default=YES
 CONF
+# It uses no control groups. With v2, or left to look, slurmd would insist on having its own.
+echo CgroupPlugin=cgroup/v1 >"$folder/cgroup.conf"
 for ((gpu = 0; gpu < gpus; ++gpu)); do
   ln -s /dev/null "$folder/gpu$gpu"
   echo "Name=gpu File=$folder/gpu$gpu"
