@@ -66,11 +66,11 @@ absl::StatusOr<std::vector<std::string>> PtxOfBuiltCode(absl::string_view bytes)
 
 // By symbol, what stands between each entry's name and its body.
 std::map<std::string, std::string> EntryHeads(const std::string& ptx) {
-  static const RE2 kEntry(R"(\.entry\s+([\w$%]+)([^{]*))", RE2::Latin1);
+  static const RE2 kEntry(R"(\.entry\s+([\w$%]+)([^{;]*))", RE2::Latin1);
   std::map<std::string, std::string> heads;
   re2::StringPiece rest(ptx);
   for (std::string symbol, head; RE2::FindAndConsume(&rest, kEntry, &symbol, &head);)
-    heads.emplace(symbol, head);
+    heads[symbol] = head;  // Its definition follows any declaration.
   return heads;
 }
 

@@ -66,12 +66,10 @@ class UseFinder {
     const Operand& source =
         last.kind == Operand::kAddress && !last.parts.empty() ? last.parts[0] : last;
     for (size_t i = 0; i < entry_.parameters.size(); ++i) {
-      if (entry_.parameters[i].name == source.name && statement.opcode == "mov") {
-        aliases_[statement.operands[0].name] = i;
-      }
       const auto alias = aliases_.find(source.name);
       const bool names_it = entry_.parameters[i].name == source.name ||
                             (alias != aliases_.end() && alias->second == i);
+      if (names_it && statement.opcode == "mov") aliases_[statement.operands[0].name] = i;
       if (!names_it || statement.opcode != "ld") continue;
       FieldUse field;
       field.type = ElementOf(statement, field.bytes);

@@ -15,7 +15,9 @@ class Init : public testing::Test {
  protected:
   Completed Run(std::vector<std::string> words) const {
     words.insert(words.begin(), {ProgramPath("gpufarm"), "init"});
-    return RunProgram({words, {}, scratch_.path()}, absl::Minutes(8)).value();
+    return RunProgram({words, {{"GPUFARM_CUDA_COMPILER", compiler_}}, scratch_.path()},
+                      absl::Minutes(8))
+        .value();
   }
 
   // Fails the test unless the model runs every kernel.
@@ -34,6 +36,7 @@ class Init : public testing::Test {
   }
 
   Scratch scratch_;
+  std::string compiler_;
   std::string text_;
 };
 
@@ -75,11 +78,17 @@ TEST_F(Init, DraftsCudaTemplatesStructsAndSharedTiles) {
         __syncthreads();
         if (i < n) out[i] = tile[63 - threadIdx.x];
       })");
-  const v1::Bundle bundle = Draft({"k.cu"});
-  EXPECT_THAT(EntriesOf(bundle), ElementsAre("lab::fill<float>", "grow", "flip"));
-  EXPECT_EQ(bundle.cases(0).launch().block().x(), 128);
-  EXPECT_EQ(bundle.cases(1).buffers(0).type(), v1::Element::f64) << text_;
-  EXPECT_EQ(bundle.cases(2).launch().block().x(), 64);
+  // By NVRTC where there is one, and by clang.
+  for (const char* compiler : {"", "clang"}) {
+    compiler_ = compiler;
+    fs::remove(scratch_.path() / "perf/suite.toml");
+    const v1::Bundle bundle = Draft({"k.cu"});
+    ASSERT_THAT(EntriesOf(bundle), ElementsAre("lab::fill<float>", "grow", "flip"));
+    EXPECT_EQ(bundle.cases(0).launch().block().x(), 128);
+    ASSERT_EQ(bundle.cases(1).buffers_size(), 1) << text_;
+    EXPECT_EQ(bundle.cases(1).buffers(0).type(), v1::Element::f64);
+    EXPECT_EQ(bundle.cases(2).launch().block().x(), 64);
+  }
 }
 
 TEST_F(Init, TakesTemplateInstancesFromHostCode) {
