@@ -12,6 +12,8 @@ namespace {
 constexpr double kSettledFraction = 0.01;
 // One sample of a GPU's events jitters by about 500 ns, however short the kernel.
 constexpr double kSettledNs = 128;
+// From here on twice that will do: runs differ by more than further samples would gain.
+constexpr size_t kAmpleSamples = 60;
 constexpr int kRoundLaunches = 10;
 constexpr int kMostLaunches = 200;
 
@@ -39,7 +41,8 @@ bool MedianHasSettled(absl::Span<const double> samples_ns) {
   const auto outside = static_cast<size_t>(std::max(rank - 1, 0.0));
   const std::vector<double> sorted = Ascending(samples_ns);
   const double half_width = (sorted[count - 1 - outside] - sorted[outside]) / 2;
-  return half_width <= std::max(kSettledFraction * MedianOf(sorted), kSettledNs);
+  const double settled_ns = count < kAmpleSamples ? kSettledNs : 2 * kSettledNs;
+  return half_width <= std::max(kSettledFraction * MedianOf(sorted), settled_ns);
 }
 
 int LaunchesStillWanted(absl::Span<const double> samples_ns, absl::Duration spent) {

@@ -6,7 +6,7 @@
 namespace gpufarm {
 
 // Whether the median's 95% confidence interval, which assumes no distribution, lies within 1% of
-// it, or within 128 ns.
+// it, or within 128 ns; from 60 samples on, 256 ns.
 bool MedianHasSettled(absl::Span<const double> samples_ns);
 
 // How many more launches to time, given those timed so far and the wall time that they took with

@@ -45,6 +45,13 @@ TEST(Sampling, ASettledMedianIsNearTheTrueOneDespiteOutliers) {
   EXPECT_GE(near, 90);
 }
 
+TEST(Sampling, AShortKernelsJitterIsNotChasedForLong) {
+  int launches = 0;
+  EXPECT_EQ(
+      SampleAll([&] { return ++launches % 2 == 0 ? 3000 : 3400; }, absl::Microseconds(1)).size(),
+      61);
+}
+
 TEST(Sampling, TwoModesNeverSettle) {
   int launches = 0;
   const std::vector<double> samples =

@@ -1,5 +1,7 @@
 #include "agent/runner/cuda/cuda_driver.h"
 
+#include <cstdlib>
+
 #include "agent/runner/backend.h"
 
 namespace gpufarm {
@@ -42,6 +44,9 @@ absl::StatusOr<const CudaDriver*> CudaDriver::Get() {
   static const absl::StatusOr<CudaDriver> driver = []() -> absl::StatusOr<CudaDriver> {
     ASSIGN_OR_RETURN(const DynamicLibrary code, DynamicLibrary::Open("libcuda.so.1"));
     const CudaDriver loaded{code};
+    // The runner has one stream. The usual eight queues double what a context costs to make and
+    // end.
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
     RETURN_IF_ERROR(loaded.init(0));
     return loaded;
   }();
