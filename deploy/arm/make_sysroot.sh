@@ -11,7 +11,7 @@ if [[ ! -e $folder/glibc ]]; then
     exit 2
   fi
   # The package asks that of the host, though none of its files ever runs there.
-  CONDA_OVERRIDE_GLIBC=2.28 micromamba create --yes --quiet --prefix "$folder/conda" \
+  CONDA_OVERRIDE_GLIBC=2.28 micromamba create --yes --prefix "$folder/conda" \
     -c conda-forge sysroot_linux-aarch64=2.28
   ln -s conda/aarch64-conda-linux-gnu/sysroot "$folder/glibc"
 fi
