@@ -6,12 +6,14 @@ sysroot=$source/build/arm/sysroot
 
 tar --extract --strip-components=1 --file "$source"/build/arm/packages/*.tar.gz
 # Without binfmt_misc, a program under QEMU can start only the host's programs.
-mv bin/gpufarm-runner bin/runner
-cat >bin/gpufarm-runner <<RUNNER
+for program in bin/gpufarm-runner lib/gpufarm/gpufarm-warden; do
+  mv "$program" "$program.arm"
+  cat >"$program" <<WRAPPER
 #!/bin/sh
-exec qemu-aarch64 -0 "\$0" "$scratch/bin/runner" "\$@"
-RUNNER
-chmod +x bin/gpufarm-runner
+exec qemu-aarch64 -0 "\$0" "$scratch/$program.arm" "\$@"
+WRAPPER
+  chmod +x "$program"
+done
 
 start_farm --no-agent
 # start_agent NAME ROOT
@@ -19,7 +21,7 @@ start_agent() {
   QEMU_LD_PREFIX=$2 PATH=$scratch/bin:$PATH qemu-aarch64 bin/gpufarm-agent run --config agent.toml \
     --name "$1" --data "$1" 2>"$1.log" &
   started+=($!)
-  eventually grep -q 'joined the farm' "$1.log"
+  eventually grep 'joined the farm' "$1.log" || { cat "$1.log" && false; }
 }
 
 # On the old C library alone. The runner can load a library there, and finds that it is no OpenCL.

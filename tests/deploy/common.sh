@@ -22,7 +22,7 @@ expect() {
 eventually() {
   local limit=$((SECONDS + 300))
   until "$@" >/dev/null; do
-    ((SECONDS < limit)) || return 1
+    ((SECONDS < limit)) || { echo "this never succeeded: $*" >&2 && return 1; }
     sleep 0.2
   done
 }
