@@ -54,7 +54,7 @@ DeviceSpecs SpecsFor(const std::vector<v1::Result>& results, DeviceSpecs calibra
 
 bool IsKnownBoard(const v1::Device& device) {
   return (device.has_units() && device.has_memory_bytes_per_second()) ||
-         FindDeviceSpec(device.model()).ok();
+         (device.architecture() != "cpu" && FindDeviceSpec(device.model()).ok());
 }
 
 Chip ChipOf(const v1::Result& result) {

@@ -6,9 +6,11 @@
 
 #include "absl/algorithm/container.h"
 #include "base/status.h"
+#include "coordinator/fleet/selector.h"
 #include "coordinator/scheduling/command_admission.h"
 #include "kernels/bundle.h"
 #include "store/fleet/boards.h"
+#include "store/fleet/devices.h"
 
 namespace gpufarm {
 namespace {
@@ -18,9 +20,24 @@ bool HasProfiler(const v1::Device& device, const std::string& profiler) {
          absl::c_linear_search(device.profilers(), profiler);
 }
 
-absl::StatusOr<Boards> MatchingGpus(Transaction& tx, const v1::SubmitRunRequest& request) {
+// A board's state costs more to read than its description, so only those that match have it read.
+absl::StatusOr<Boards> LoadMatchingBoards(Transaction& tx, const SelectorTexts& selectors) {
+  if (!selectors.empty()) {
+    ASSIGN_OR_RETURN(const std::vector<v1::Device> all, LoadDevices(tx));
+    ASSIGN_OR_RETURN(const std::vector<v1::Device> devices,
+                     SelectDevices(all, {selectors.begin(), selectors.end()}));
+    std::vector<int64_t> ids(devices.size());
+    absl::c_transform(devices, ids.begin(), std::mem_fn(&v1::Device::id));
+    ASSIGN_OR_RETURN(Boards matches, LoadBoards(tx, ids));
+    if (!matches.empty()) return matches;
+  }
+  // All of them, or an error that names the nearest.
   ASSIGN_OR_RETURN(const Boards known, LoadBoards(tx));
-  ASSIGN_OR_RETURN(const Boards matches, SelectSomeBoards(known, request.selectors()));
+  return SelectSomeBoards(known, selectors);
+}
+
+absl::StatusOr<Boards> MatchingGpus(Transaction& tx, const v1::SubmitRunRequest& request) {
+  ASSIGN_OR_RETURN(const Boards matches, LoadMatchingBoards(tx, request.selectors()));
   std::set<std::string> under_cuda;
   for (const v1::BoardStatus& board : matches) {
     if (board.device().api() == v1::Device::cuda && !board.device().uuid().empty())

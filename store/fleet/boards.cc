@@ -127,7 +127,7 @@ absl::StatusOr<std::vector<v1::BoardStatus>> LoadBoards(
              CASE WHEN d.reserved_until > now() THEN nullif(d.reserved_until, 'infinity') END,
              d.token, a.protocol
       FROM devices d JOIN device_states s ON s.device_id = d.id LEFT JOIN agents a ON a.id = d.agent_id
-      WHERE $1::bigint[] IS NULL OR d.id = ANY($1) ORDER BY d.id)sql",
+      WHERE d.id = ANY(coalesce($1::bigint[], ARRAY(SELECT id FROM devices))) ORDER BY d.id)sql",
                                              {ids}));
   std::vector<v1::BoardStatus> boards;
   for (const Row& row : rows) {

@@ -14,9 +14,8 @@ absl::Status PrepareForAnalysis(Transaction& tx) {
   return tx.Execute("SET LOCAL synchronous_commit = off");
 }
 
-absl::Status ReplaceVerdicts(Transaction& tx, int64_t run_id, const AnalysisOutcome& outcome) {
+absl::Status StoreOutcome(Transaction& tx, int64_t run_id, const AnalysisOutcome& outcome) {
   RETURN_IF_ERROR(PutVerdicts(tx, outcome.results, outcome.model_version));
-  RETURN_IF_ERROR(tx.Execute("DELETE FROM findings WHERE run_id = $1", {run_id}));
   for (size_t rank = 0; rank < outcome.findings.size(); ++rank) {
     const v1::Finding& finding = outcome.findings[rank];
     RETURN_IF_ERROR(
@@ -83,14 +82,14 @@ absl::Status FinishAnalysis(Transaction& tx, const AnalysisClaim& claim,
   // The run's row keeps two writers apart. Its row of the queue is locked only at the very end, as
   // every job that ends needs it.
   RETURN_IF_ERROR(tx.Execute("SELECT FROM runs WHERE id = $1 FOR NO KEY UPDATE", {claim.run_id}));
-  ASSIGN_OR_RETURN(const Rows held,
-                   tx.Query("SELECT 1 FROM analysis_queue WHERE run_id = $1 AND claimed_by = $2",
-                            {claim.run_id, claim.worker}));
+  ASSIGN_OR_RETURN(const Rows held, tx.Query(R"sql(
+      WITH held AS (SELECT run_id FROM analysis_queue WHERE run_id = $1 AND claimed_by = $2),
+           noted AS (UPDATE runs SET analysis_error = $3 WHERE id = (TABLE held) AND analysis_error <> $3),
+           outdated AS (DELETE FROM findings WHERE run_id = (TABLE held) AND $3 = '')
+      TABLE held)sql",
+                                             {claim.run_id, claim.worker, outcome.error}));
   if (held.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(
-      tx.Execute("UPDATE runs SET analysis_error = $2 WHERE id = $1 AND analysis_error <> $2",
-                 {claim.run_id, outcome.error}));
-  if (outcome.error.empty()) RETURN_IF_ERROR(ReplaceVerdicts(tx, claim.run_id, outcome));
+  if (outcome.error.empty()) RETURN_IF_ERROR(StoreOutcome(tx, claim.run_id, outcome));
   ASSIGN_OR_RETURN(const Rows finished, tx.Query(R"sql(
       DELETE FROM analysis_queue WHERE run_id = $1 AND claimed_by = $2 AND generation = $3 RETURNING 1)sql",
                                                  {claim.run_id, claim.worker, claim.generation}));

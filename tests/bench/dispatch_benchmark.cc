@@ -5,6 +5,7 @@
 #include "absl/time/clock.h"
 #include "base/quantile.h"
 #include "base/status.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "tests/bench/running_farm.h"
 #include "tests/bench/scorecard.h"
@@ -28,11 +29,17 @@ repeats = 1
 // By default it lets up to three seconds pass between looks at new jobs.
 constexpr const char* kQuickSlurm = "SchedulerParameters=batch_sched_delay=0";
 
+struct BatchTimes {
+  double ended_ns = 0;
+  double analysed_ns = 0;
+  double first_ended_ns = 0;
+};
+
 struct DispatchTimes {
   double median_start_ns = 0;
-  // Until all the jobs have ended, if each is submitted alone and if they go in bulk.
-  double singly_ns = 0;
-  double in_bulk_ns = 0;
+  // If each job is submitted alone, and if they go in bulk.
+  BatchTimes singly = {};
+  BatchTimes in_bulk = {};
 };
 
 absl::StatusOr<double> StartOfOneJob(const RunningFarm& farm, const std::string& bundle,
@@ -51,20 +58,27 @@ absl::StatusOr<double> StartOfOneJob(const RunningFarm& farm, const std::string&
   return started - submitted;
 }
 
-// Submits a run for each of the selectors, and counts until the last has been analysed.
-absl::StatusOr<double> TimeRuns(const RunningFarm& farm, const std::string& bundle,
-                                const std::vector<std::string>& selectors) {
-  const absl::Time submitted = absl::Now();
-  std::vector<int64_t> runs;
-  for (const std::string& selector : selectors) {
-    ASSIGN_OR_RETURN(runs.emplace_back(), farm.Submit(bundle, selector));
+// Submits a run for each of the selectors, and counts until the last result is stored. It does so
+// three times, each once all is analysed, and gives the medians.
+absl::StatusOr<BatchTimes> TimeRuns(const RunningFarm& farm, const std::string& bundle,
+                                    const std::vector<std::string>& selectors) {
+  std::vector<double> ended_ns;
+  std::vector<double> analysed_ns;
+  for (int repeat = 0; repeat < 3; ++repeat) {
+    const Stopwatch submitted;
+    std::vector<int64_t> runs;
+    for (const std::string& selector : selectors) {
+      ASSIGN_OR_RETURN(runs.emplace_back(), farm.Submit(bundle, selector));
+    }
+    // Each slot works in order, so its last run ends last. The oldest run is analysed first.
+    for (size_t i = runs.size() - std::min<size_t>(runs.size(), kSlots); i < runs.size(); ++i)
+      RETURN_IF_ERROR(farm.Await(runs[i], v1::Progress::analysing));
+    ended_ns.push_back(absl::ToDoubleNanoseconds(submitted.Elapsed()));
+    RETURN_IF_ERROR(farm.Await(runs.back()));
+    analysed_ns.push_back(absl::ToDoubleNanoseconds(submitted.Elapsed()));
+    for (const int64_t run_id : runs) RETURN_IF_ERROR(farm.Await(run_id));
   }
-  // Each slot works in order, so its last run ends last.
-  for (size_t i = runs.size() - std::min<size_t>(runs.size(), kSlots); i < runs.size(); ++i)
-    RETURN_IF_ERROR(farm.Await(runs[i]));
-  const absl::Duration taken = absl::Now() - submitted;
-  for (const int64_t run_id : runs) RETURN_IF_ERROR(farm.Await(run_id));
-  return absl::ToDoubleNanoseconds(taken);
+  return BatchTimes{MedianOf(ended_ns), MedianOf(analysed_ns), ended_ns[0]};
 }
 
 absl::StatusOr<DispatchTimes> TimeGpufarm() {
@@ -94,8 +108,8 @@ absl::StatusOr<DispatchTimes> TimeGpufarm() {
       absl::StrAppend(&in_bulk.back(), "|", list.devices(i % kSlots).id());
     }
   }
-  ASSIGN_OR_RETURN(times.singly_ns, TimeRuns(*farm, bundle, singly));
-  ASSIGN_OR_RETURN(times.in_bulk_ns, TimeRuns(*farm, bundle, in_bulk));
+  ASSIGN_OR_RETURN(times.singly, TimeRuns(*farm, bundle, singly));
+  ASSIGN_OR_RETURN(times.in_bulk, TimeRuns(*farm, bundle, in_bulk));
   return times;
 }
 
@@ -110,8 +124,8 @@ absl::StatusOr<DispatchTimes> TimeSlurm() {
   std::vector<double> lines;
   for (const absl::string_view line : absl::StrSplit(done.output, '\n', absl::SkipEmpty()))
     lines.push_back(std::stod(std::string(line)));
-  return DispatchTimes{MedianOf(absl::MakeSpan(lines).first(kStarts)), lines.at(kStarts),
-                       lines.at(kStarts + 1)};
+  return DispatchTimes{
+      MedianOf(absl::MakeSpan(lines).first(kStarts)), {lines.at(kStarts)}, {lines.at(kStarts + 1)}};
 }
 
 absl::Status MeasureDispatch(Scorecard& card) {
@@ -130,8 +144,14 @@ absl::Status MeasureDispatch(Scorecard& card) {
                  FormatNanoseconds(ours) + " against " + FormatNanoseconds(theirs));
   };
   compare(start, own.median_start_ns, peer.median_start_ns, 20);
-  compare(singly, own.singly_ns, peer.singly_ns, 5);
-  compare(in_bulk, own.in_bulk_ns, peer.in_bulk_ns, 5);
+  const auto compare_batch = [&](const std::string& what, const BatchTimes& ours,
+                                 const BatchTimes& theirs) {
+    compare(what, ours.ended_ns, theirs.ended_ns, 5);
+    card.Note("the first of three; until all is analysed",
+              FormatNanoseconds(ours.first_ended_ns) + "; " + FormatNanoseconds(ours.analysed_ns));
+  };
+  compare_batch(singly, own.singly, peer.singly);
+  compare_batch(in_bulk, own.in_bulk, peer.in_bulk);
   return absl::OkStatus();
 }
 
