@@ -32,6 +32,13 @@ absl::Status HintAgents(Transaction& tx, const std::vector<int64_t>& agent_ids) 
                     {agent_ids});
 }
 
+absl::Status HintAgentsOfDevices(Transaction& tx, const std::vector<int64_t>& device_ids) {
+  return tx.Execute(R"sql(
+      SELECT pg_notify('gpufarm_agent', (SELECT agent_id::text FROM devices WHERE id = device_id))
+      FROM unnest($1::bigint[]) device_id)sql",
+                    {device_ids});
+}
+
 absl::Status HintNovelResults(Transaction& tx, const std::vector<int64_t>& result_ids) {
   return tx.Execute("SELECT pg_notify('gpufarm_result', id) FROM unnest($1::text[]) id",
                     {result_ids});

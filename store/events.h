@@ -13,6 +13,7 @@ namespace gpufarm {
 // Hints that wake every coordinator when the transaction commits. One may be lost, so whoever acts
 // on them also polls. Notifying commits go one at a time: send none per result.
 absl::Status HintAgents(Transaction& tx, const std::vector<int64_t>& agent_ids);
+absl::Status HintAgentsOfDevices(Transaction& tx, const std::vector<int64_t>& device_ids);
 absl::Status HintAnalysis(Transaction& tx);
 absl::Status HintNovelResults(Transaction& tx, const std::vector<int64_t>& result_ids);
 absl::Status HintSimulations(Transaction& tx);

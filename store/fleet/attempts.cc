@@ -1,6 +1,7 @@
 #include "store/fleet/attempts.h"
 
 #include "base/status.h"
+#include "store/events.h"
 #include "store/fleet/health.h"
 #include "store/fleet/queue.h"
 #include "store/fleet/trials.h"
@@ -96,7 +97,7 @@ absl::Status AdvanceJob(Transaction& tx, const Unsettled& attempt, const Verdict
         WHERE job_id = $1)
       UPDATE jobs SET state = 'queued', error = $2 WHERE id = $1)sql",
                              {attempt.job_id, verdict.error, retry.delay * (counts ? faults : 1)}));
-  return HintAgentOfDevice(tx, attempt.device_id);
+  return HintAgentsOfDevices(tx, {attempt.device_id});
 }
 
 absl::Status SettleAsDone(Transaction& tx, const std::vector<Unsettled>& attempts) {

@@ -1,6 +1,7 @@
 #include "store/fleet/leases.h"
 
 #include "base/status.h"
+#include "store/events.h"
 #include "store/fleet/attempts.h"
 #include "store/fleet/devices.h"
 #include "store/fleet/queue.h"
@@ -14,9 +15,12 @@ namespace {
 constexpr const char* kNextJobs = R"sql(
     WITH RECURSIVE shares AS (
       SELECT d.id, d.agent_id, d.gpu, d.model, CASE s.state WHEN 'booked' THEN d.reserved_for END AS only_for,
-             (SELECT share FROM queue WHERE device_id = d.id AND attempt IS NULL ORDER BY share LIMIT 1) AS share
-      FROM devices d, LATERAL (SELECT state FROM device_states WHERE device_id = d.id OFFSET 0) s
-      WHERE d.agent_id = ANY($1) AND s.state IN ('idle', 'booked')
+             d.share
+      FROM (SELECT id, agent_id, gpu, model, reserved_for, (
+              SELECT share FROM queue WHERE device_id = devices.id AND attempt IS NULL ORDER BY share LIMIT 1)
+            FROM devices WHERE agent_id = ANY($1) OFFSET 0) d,
+           LATERAL (SELECT state FROM device_states WHERE device_id = d.id OFFSET 0) s
+      WHERE d.share IS NOT NULL AND s.state IN ('idle', 'booked')
         AND (SELECT job_id FROM queue WHERE gpu = d.gpu AND attempt IS NOT NULL) IS NULL
       UNION ALL
       SELECT s.id, s.agent_id, s.gpu, s.model, s.only_for,
@@ -66,7 +70,7 @@ absl::StatusOr<Columns> ChooseJobs(Transaction& tx, const std::vector<int64_t>& 
     if (admitted) {
       chosen.Add({next.Integer(0), next.Integer(2), next.Integer(5)});
     } else {
-      RETURN_IF_ERROR(HintAgentOfDevice(tx, next.Integer(2)));
+      RETURN_IF_ERROR(HintAgentsOfDevices(tx, {next.Integer(2)}));
     }
   }
   return chosen;

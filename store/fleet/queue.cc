@@ -27,18 +27,6 @@ absl::Status FailAtDeadline(Transaction& tx, const Rows& jobs) {
 
 }  // namespace
 
-absl::Status HintAgentsOfDevices(Transaction& tx, const std::vector<int64_t>& device_ids) {
-  ASSIGN_OR_RETURN(const Rows rows,
-                   tx.Query("SELECT (SELECT agent_id FROM devices WHERE id = device_id) "
-                            "FROM unnest($1::bigint[]) device_id",
-                            {device_ids}));
-  return HintAgents(tx, IntegersOf(rows));
-}
-
-absl::Status HintAgentOfDevice(Transaction& tx, int64_t device_id) {
-  return HintAgentsOfDevices(tx, {device_id});
-}
-
 absl::Status EnqueueJobs(Transaction& tx, int64_t run_id, const std::vector<NewJob>& jobs,
                          int priority) {
   constexpr size_t kJobsPerStatement = 200;

@@ -44,8 +44,4 @@ absl::Status CancelJobs(Transaction& tx, int64_t run_id);
 absl::Status FailOverdueJobs(Transaction& tx);
 absl::Status FailWaitingJobs(Transaction& tx, int64_t run_id);
 
-// Tells the devices' agents that they may have something to start or stop.
-absl::Status HintAgentsOfDevices(Transaction& tx, const std::vector<int64_t>& device_ids);
-absl::Status HintAgentOfDevice(Transaction& tx, int64_t device_id);
-
 }  // namespace gpufarm

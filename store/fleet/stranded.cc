@@ -1,6 +1,7 @@
 #include "store/fleet/stranded.h"
 
 #include "base/status.h"
+#include "store/events.h"
 #include "store/fleet/queue.h"
 #include "store/fleet/trials.h"
 
@@ -60,7 +61,7 @@ absl::Status MoveJob(Transaction& tx, const StrandedJob& job, int64_t device_id)
         WITH moved AS (UPDATE jobs SET device_id = $2 WHERE id = $1)
         UPDATE queue SET device_id = d.id, gpu = d.gpu FROM devices d WHERE job_id = $1 AND d.id = $2)sql",
                                {job.job_id, device_id}));
-    RETURN_IF_ERROR(HintAgentOfDevice(tx, device_id));
+    RETURN_IF_ERROR(HintAgentsOfDevices(tx, {device_id}));
   } else {
     if (measured < rows[0].Integer(3)) {
       ASSIGN_OR_RETURN(const v1::Work rest, WorkLeft(tx, job.job_id, rows[0].Parsed<v1::Work>(0)));

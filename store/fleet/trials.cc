@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_join.h"
 #include "base/status.h"
+#include "store/events.h"
 #include "store/fleet/queue.h"
 
 namespace gpufarm {
@@ -36,7 +37,7 @@ absl::Status OpenTrials(Transaction& tx, int64_t run_id) {
         GROUP BY d.model HAVING count(DISTINCT d.agent_id) > $2::integer)
       INSERT INTO trials (run_id, model, width) SELECT $1, model, $2 FROM wide WHERE (
         SELECT true FROM (SELECT id FROM runs WHERE bundle = (SELECT bundle FROM runs WHERE id = $1)
-                          ORDER BY id DESC) r
+                            AND (SELECT min(run_id) FROM results WHERE run_id >= runs.id) = id ORDER BY id DESC) r
         JOIN jobs j ON j.run_id = r.id AND j.state = 'done'
         WHERE (SELECT model FROM devices WHERE id = j.device_id) = wide.model
           AND (SELECT bool_or(ending = 'done') FROM attempts WHERE job_id = j.id) LIMIT 1) IS NULL)sql",

@@ -8,11 +8,8 @@
 namespace gpufarm {
 namespace {
 
-// The commit does not wait for the disk: if a crash undoes it, the run is simply analysed again.
-absl::Status PrepareForAnalysis(Transaction& tx) {
-  RETURN_IF_ERROR(PlanForKeys(tx));
-  return tx.Execute("SET LOCAL synchronous_commit = off");
-}
+// If a crash undoes the commit, the run is simply analysed again.
+constexpr Commit kAnalysisCommit = Commit::kUnflushed;
 
 absl::Status StoreOutcome(Transaction& tx, int64_t run_id, const AnalysisOutcome& outcome) {
   RETURN_IF_ERROR(PutVerdicts(tx, outcome.results, outcome.model_version));
@@ -49,7 +46,7 @@ absl::Status RequestPacedAnalyses(Transaction& tx, const std::vector<int64_t>& r
 absl::StatusOr<std::optional<AnalysisClaim>> ClaimAnalysis(Transaction& tx,
                                                            const std::string& worker,
                                                            absl::Duration hold) {
-  RETURN_IF_ERROR(PrepareForAnalysis(tx));
+  RETURN_IF_ERROR(PlanForKeys(tx, kAnalysisCommit));
   ASSIGN_OR_RETURN(const Rows rows, tx.Query(R"sql(
       UPDATE analysis_queue SET claimed_by = $1, claimed_until = now() + $2, tries = tries + 1
       WHERE run_id = (
@@ -78,7 +75,7 @@ absl::Status PostponeAnalysis(Transaction& tx, const AnalysisClaim& claim, absl:
 
 absl::Status FinishAnalysis(Transaction& tx, const AnalysisClaim& claim,
                             const AnalysisOutcome& outcome) {
-  RETURN_IF_ERROR(PrepareForAnalysis(tx));
+  RETURN_IF_ERROR(PlanForKeys(tx, kAnalysisCommit));
   // The run's row keeps two writers apart. Its row of the queue is locked only at the very end, as
   // every job that ends needs it.
   RETURN_IF_ERROR(tx.Execute("SELECT FROM runs WHERE id = $1 FOR NO KEY UPDATE", {claim.run_id}));

@@ -29,11 +29,13 @@ std::vector<SqlValue> Columns::Values(std::initializer_list<SqlValue> others) co
   return values;
 }
 
-absl::Status PlanForKeys(Transaction& tx) {
+absl::Status PlanForKeys(Transaction& tx, Commit commit) {
   return tx.Execute(R"sql(
       SELECT set_config('plan_cache_mode', 'force_generic_plan', true),
              set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
-             set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true))sql");
+             set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
+             CASE WHEN $1 THEN set_config('synchronous_commit', 'off', true) END)sql",
+                    {commit == Commit::kUnflushed});
 }
 
 }  // namespace gpufarm

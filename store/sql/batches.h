@@ -24,9 +24,12 @@ class Columns {
   std::vector<std::string> arrays_;
 };
 
+// An unflushed commit does not wait for the disk.
+enum class Commit { kAsConfigured, kUnflushed };
+
 // Until the transaction ends, each statement is planned once and finds its rows by key. Otherwise
 // one that takes arrays is planned again at every call, and a plan that was made for an empty table
 // reads all of it when it has filled.
-absl::Status PlanForKeys(Transaction& tx);
+absl::Status PlanForKeys(Transaction& tx, Commit commit = Commit::kAsConfigured);
 
 }  // namespace gpufarm
