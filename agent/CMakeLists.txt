@@ -7,7 +7,9 @@ add_executable(gpufarm-warden)
 gpufarm_set_up_source_target(gpufarm-warden FOLDERS warden/program OWN_FLAGS USES gpufarm_warden)
 set_target_properties(gpufarm-warden PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gpufarm)
-target_link_options(gpufarm-warden PRIVATE -static-libstdc++ -static-libgcc)
+if(NOT GPUFARM_SANITIZE)
+  target_link_options(gpufarm-warden PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 gpufarm_ship(gpufarm-warden lib/gpufarm)
 
 gpufarm_program(gpufarm-runner FOLDERS runner runner/cuda runner/opencl runner/soc
